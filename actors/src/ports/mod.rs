@@ -1,0 +1,11 @@
+//! The traits that adapters implement. An adapter translates; it never decides.
+//!
+//! Every future here may be dropped at any point, and must then leave nothing running.
+
+mod channel;
+mod model;
+mod tools;
+
+pub use channel::*;
+pub use model::*;
+pub use tools::*;

@@ -1,0 +1,36 @@
+//! A model provider's API.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use stead_events::{Answer, Failure, ModelSettings, Output};
+
+use super::ToolSpec;
+
+/// One piece of a conversation. Two `User` entries never follow each other, and an `Assistant`
+/// entry with calls is always followed by the `Results` of all of them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    User(String),
+    Assistant(Answer),
+    /// Each with the ID of its call.
+    Results(Vec<(String, Output)>),
+}
+
+/// Turns a conversation into a request's body: `head`, each `entry`, then `tail`, joined as they
+/// are. All three are pure, so that the log can store a request as what it adds to the last.
+pub trait Dialect: Send + Sync {
+    fn head(&self, model: &ModelSettings, system: &str, tools: &[ToolSpec]) -> String;
+    fn entry(&self, model: &ModelSettings, entry: &Entry) -> String;
+    fn tail(&self) -> &'static str;
+}
+
+#[async_trait]
+pub trait Model: Dialect {
+    /// Sends exactly `body`, once. `draft` is given each new piece of the text meant for people.
+    async fn ask(
+        &self,
+        model: &ModelSettings,
+        body: Bytes,
+        draft: &(dyn for<'t> Fn(&'t str) + Send + Sync),
+    ) -> Result<Answer, Failure>;
+}

@@ -1,0 +1,40 @@
+//! The model's tools.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use stead_events::{CallId, ChildId, Circle, Output, Plan, Settings, ToolCall};
+
+#[derive(Clone, Copy, Debug)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// A JSON Schema, as compact JSON.
+    pub parameters: &'static str,
+}
+
+/// One call, and whose it is. `id` is unique only within that bot or child.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub settings: Arc<Settings>,
+    pub circle: Circle,
+    pub child: Option<ChildId>,
+    pub id: CallId,
+    pub call: ToolCall,
+}
+
+#[async_trait]
+pub trait Tools: Send + Sync {
+    /// What a bot, or a child, is offered.
+    fn specs(&self, for_child: bool) -> &[ToolSpec];
+
+    /// Works out what the call would do, and changes nothing. An error goes back to the model.
+    async fn plan(&self, job: &Job) -> Result<Plan, String>;
+
+    /// Carries out a `Read`, `Change` or `Command` plan, which is on disk by now.
+    async fn run(&self, job: &Job, plan: &Plan) -> Output;
+
+    /// Settles a plan whose run was cut off at an unknown point. This can itself be cut off.
+    /// A read is run again and a change is applied once. A command is never run again.
+    async fn recover(&self, job: &Job, plan: &Plan) -> Output;
+}

@@ -1,0 +1,265 @@
+//! The facts that a stream records.
+//!
+//! Invariant: bodies are stored with field and variant names. A type may gain a variant or a field
+//! with a default; a name that has been released never changes its meaning.
+
+mod child;
+mod message;
+mod model;
+mod tool;
+
+pub use child::*;
+pub use message::*;
+pub use model::*;
+pub use tool::*;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    CallId, ChildId, Circle, Pos, Ref, SendId, Settings, StreamId, Target, Thinking, Time,
+};
+
+/// An event in its stream.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub pos: Pos,
+    pub at: Time,
+    /// Whose confidence this is. Events about the bot itself have none.
+    pub circle: Option<Circle>,
+    /// The event that led to this one. What came from outside has none.
+    pub cause: Option<Ref>,
+    /// Inputs have one: all the randomness of the decisions that follow them.
+    pub seed: Option<u64>,
+    pub event: Event,
+}
+
+/// Something for a stream to decide on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub event: Event,
+    /// An event in another stream. Causes within the stream are worked out by the rules.
+    pub cause: Option<Ref>,
+    /// A stream takes each key once.
+    pub key: Option<String>,
+}
+
+impl Input {
+    pub fn keyed(key: String, event: Event) -> Self {
+        Input { event, cause: None, key: Some(key) }
+    }
+}
+
+impl From<Event> for Input {
+    fn from(event: Event) -> Self {
+        Input { event, cause: None, key: None }
+    }
+}
+
+#[derive(
+    Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Event {
+    /// `brief` is the text of `BOT.md`.
+    SettingsChanged {
+        settings: Box<Settings>,
+        brief: String,
+    },
+    SettingsRejected {
+        problem: String,
+    },
+    /// The daemon is not running: inputs are decided, but no work starts until `Resumed`.
+    Halted {},
+    /// The actor has started again. Attempts ordered ahead of `before` died with the old one.
+    Resumed {
+        before: Pos,
+    },
+    TimerFired {},
+    /// An input that crashed its actor every time it was tried.
+    InputSetAside {
+        input: Box<Input>,
+        problem: String,
+    },
+    /// The owner asked for the input set aside at `aside` to be tried again.
+    InputRetried {
+        aside: Pos,
+    },
+
+    MessageReceived(Message),
+    MessageDeclined {
+        message: Pos,
+        reason: Decline,
+    },
+    /// A chat command, which Stead answers itself.
+    CommandAnswered {
+        message: Pos,
+    },
+
+    TurnStarted {
+        target: Target,
+    },
+    /// `forget_from`: the page drops what came from there on, because the server cannot take it.
+    TurnEnded {
+        target: Target,
+        outcome: TurnOutcome,
+        forget_from: Option<Pos>,
+    },
+    /// The turn has told its person why it is waiting.
+    TurnDelayed {},
+    /// The next try of the turn's step is at `until`, or as soon as the settings change.
+    RetrySet {
+        until: Time,
+    },
+    PageTurnOrdered(PageTurn),
+    /// The page could not be turned, and stays as it is.
+    PageTurnAbandoned {},
+    /// A fresh page: the summary, then `messages` and everything from `from` on, word for word.
+    PageTurned {
+        summary: String,
+        messages: Vec<Heard>,
+        from: Pos,
+    },
+
+    ModelAsked(Ask),
+    ModelAnswered {
+        attempt: Pos,
+        #[serde(flatten)]
+        answer: Answer,
+    },
+    ModelFailed {
+        attempt: Pos,
+        #[serde(flatten)]
+        failure: Failure,
+    },
+
+    /// What a call would do, worked out without doing any of it.
+    ToolPlanned {
+        call: CallId,
+        plan: Plan,
+    },
+    ToolStarted {
+        call: CallId,
+        tool: String,
+    },
+    /// A long command goes on in the background. Its `ToolFinished` comes later.
+    ToolDetached {
+        call: CallId,
+    },
+    ToolFinished {
+        call: CallId,
+        #[serde(flatten)]
+        output: Output,
+    },
+
+    /// A send asked for from the command line, by the owner or by a shell of the circle `by`.
+    SendRequested {
+        #[serde(flatten)]
+        post: Post,
+        by: Circle,
+    },
+    /// `origin` is told if the send fails for good.
+    SendQueued {
+        id: SendId,
+        #[serde(flatten)]
+        post: Post,
+        origin: Option<Target>,
+        notice: bool,
+    },
+    SendAttempted {
+        id: SendId,
+        to: Target,
+        part: u32,
+        possible_repeat: bool,
+    },
+    /// One part of a long text is on the platform, as `message`.
+    PartConfirmed {
+        attempt: Pos,
+        to: Target,
+        message: String,
+    },
+    /// The whole send is on the platform. `message` is its last part.
+    SendConfirmed {
+        attempt: Pos,
+        id: SendId,
+        to: Target,
+        message: String,
+    },
+    /// The platform did not take the attempt, or did not answer a look-up, and may later.
+    SendDeferred {
+        attempt: Pos,
+        to: Target,
+        wait_ms: Option<u64>,
+        problem: String,
+    },
+    /// The attempt may or may not have landed.
+    SendDoubted {
+        attempt: Pos,
+        to: Target,
+        problem: String,
+    },
+    /// A look-up did not find the attempt. `certain`: it proved that the attempt did not land.
+    SendNotFound {
+        attempt: Pos,
+        to: Target,
+        certain: bool,
+    },
+    SendFailed {
+        attempt: Pos,
+        id: SendId,
+        to: Target,
+        problem: String,
+    },
+
+    ChildStarted {
+        child: ChildId,
+        stream: StreamId,
+        brief: String,
+        thinking: Thinking,
+        target: Target,
+    },
+    ChildMessaged {
+        child: ChildId,
+        text: String,
+    },
+    /// The owner asked for one child, or all, to stop.
+    StopRequested {
+        child: Option<ChildId>,
+    },
+    ChildStopped {
+        child: ChildId,
+    },
+    ChildReported(Report),
+    /// A child's first input, in its own stream.
+    BriefReceived {
+        parent: Parent,
+        text: String,
+    },
+    /// A later word from the bot, in the child's stream.
+    NoteReceived {
+        text: String,
+    },
+    /// A child's last message, in its own stream.
+    ReportSent(Report),
+}
+
+impl Event {
+    pub const KINDS: &[&str] = <Event as strum::VariantNames>::VARIANTS;
+
+    pub fn kind(&self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TurnOutcome {
+    Answered,
+    /// Nobody was waiting for an answer, or the bot had already used `send`.
+    Silent,
+    /// The turn reached its step limit and asked whether to go on.
+    Paused,
+    Stopped,
+    Failed,
+}

@@ -1,0 +1,147 @@
+//! Model calls, in no provider's terms.
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Pos, Thinking};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub model: String,
+    pub thinking: Option<Thinking>,
+    /// The `SettingsChanged` in force.
+    pub settings: Pos,
+    pub purpose: Purpose,
+    /// The rules leave this empty. It is rendered from the page before the commit.
+    pub request: StoredRequest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The next step of a turn. `hears`: the inputs that the model now sees for the first time.
+    Step { hears: Vec<Pos>, nudge: Option<Nudge> },
+    /// A summary of the page ahead of `before`, from a transcript of at most `room` bytes.
+    Summary { before: Pos, room: u64 },
+}
+
+/// What the model is told about an answer that could not be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+pub enum Nudge {
+    Empty,
+    TooLong,
+}
+
+/// An input, and the ask that first showed it to the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+pub struct Heard {
+    pub input: Pos,
+    pub ask: Pos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+pub struct PageTurn {
+    /// The steps from here on are carried over. All before is summarised.
+    pub from: Pos,
+    /// Bytes of transcript that the model is thought to have room for.
+    pub room: u64,
+    /// The turn cannot go on unless the page turns.
+    pub needed: bool,
+}
+
+/// A request's body: the first `keep` parts of the request at `base`, then `parts`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StoredRequest {
+    pub base: Option<Pos>,
+    pub keep: usize,
+    pub parts: Vec<Part>,
+    pub bytes: u64,
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text(String),
+    /// A large part, stored once however many requests hold it.
+    Blob(Digest),
+}
+
+/// An answer that the server finished.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// Meant for people, if there are no calls. Holds none of the model's reasoning.
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<Reasoning>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Unique within its answer.
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which need not be JSON.
+    pub arguments: String,
+}
+
+/// Reasoning that must go back, unchanged, to the model that made it and to no other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub maker: String,
+    /// Only the maker's adapter reads this.
+    pub data: String,
+}
+
+/// In tokens. `input` includes `cached`. Estimated from sizes if the server does not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub fault: Fault,
+    /// For people: the cause, and the fix if there is one. Holds no secret.
+    pub problem: String,
+    pub usage: Usage,
+}
+
+impl Failure {
+    pub fn new(fault: Fault, problem: impl Into<String>) -> Self {
+        Failure { fault, problem: problem.into(), usage: Usage::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// Unreachable, overloaded or rate-limited. Time mends it, and trying costs nothing.
+    Unavailable { wait_ms: Option<u64> },
+    /// A key, a quota, a model's name or an address is wrong. A person must mend it.
+    Setup,
+    /// The day's budget is spent. No call was made.
+    OverBudget,
+    /// A cut, stalled or unreadable answer, or an error inside the server.
+    Broken,
+    /// The answer reached the limit on output.
+    TooLong,
+    /// The request does not fit the context, which holds `limit` tokens if the server said so.
+    Overflow { limit: Option<u64>, request_bytes: u64 },
+    /// The model does not have the thinking level that was asked for.
+    Thinking,
+    /// The server will never take this request.
+    Refused,
+}

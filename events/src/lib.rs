@@ -1,0 +1,26 @@
+//! What happened, and the log that keeps it. This crate knows no rule and no network.
+
+mod event;
+mod id;
+pub mod limits;
+pub mod log;
+mod place;
+mod settings;
+mod time;
+
+pub use event::*;
+pub use id::*;
+pub use place::*;
+pub use settings::*;
+pub use time::*;
+
+use xxhash_rust::const_xxh3::xxh3_64;
+
+/// Changes with the source of every type here that a snapshot can hold.
+pub const SCHEMA: u64 = xxh3_64(include_bytes!("id.rs"))
+    ^ xxh3_64(include_bytes!("place.rs"))
+    ^ xxh3_64(include_bytes!("settings.rs"))
+    ^ xxh3_64(include_bytes!("time.rs"))
+    ^ xxh3_64(include_bytes!("event/child.rs"))
+    ^ xxh3_64(include_bytes!("event/model.rs"))
+    ^ xxh3_64(include_bytes!("event/tool.rs"));

@@ -1,0 +1,102 @@
+//! Every limit, with its reason and what happens at it. `docs/limits.md` is the users' table.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(86_400);
+
+// Messages
+
+/// Far above any chat platform's own limit. A longer message is refused at once.
+pub const MESSAGE_BYTES_MAX: usize = MIB;
+/// Unanswered messages are part of the state. Past this many in one circle, more are declined.
+pub const WAITING_MAX: usize = 1000;
+/// Inputs on their way to one actor. Past this, senders wait.
+pub const MAILBOX_MAX: usize = 256;
+/// Inputs kept for an actor that is down. Past this, they stay with their platform.
+pub const MAIL_MAX: usize = 10_000;
+
+// Sends
+
+/// Sends that wait for one place. Past this, `send` is refused; replies are always queued.
+pub const LANE_MAX: usize = 1000;
+/// A request that was cut off can still land, so a look-up waits this long.
+pub const SEND_SETTLES: Duration = Duration::from_secs(2);
+/// A send whose fate nobody can tell is repeated this often at most, then fails visibly.
+pub const SEND_REPEATS_MAX: u32 = 3;
+/// How many events either side of a send are searched for traffic that helps to look it up.
+pub const LOOK_UP_EVENTS_MAX: u64 = 4096;
+
+// Retries
+
+/// The first wait after a failure. It doubles up to [`BACKOFF_MAX`].
+pub const BACKOFF_MIN: Duration = Duration::from_millis(500);
+pub const BACKOFF_MAX: Duration = MINUTE;
+/// Work that waits for a server, a key or a platform fails visibly after this long.
+pub const PATIENCE: Duration = DAY;
+/// Broken answers may cost money, so a step is tried this often and then fails visibly.
+pub const MODEL_TRIES_MAX: u32 = 5;
+/// An input that crashes its actor this often is set aside.
+pub const STRIKES_MAX: u32 = 3;
+
+// Models
+
+/// An answer is held in memory whole. A longer one counts as broken.
+pub const ANSWER_BYTES_MAX: usize = 2 * MIB;
+/// Each call needs a result in the next request. An answer with more counts as broken.
+pub const ANSWER_CALLS_MAX: usize = 128;
+/// A local model can take minutes to read a long prompt. A longer silence counts as broken.
+pub const MODEL_SILENCE_MAX: Duration = Duration::from_secs(10 * 60);
+/// A stream that trickles for longer counts as broken.
+pub const MODEL_CALL_MAX: Duration = Duration::from_secs(60 * 60);
+/// The page turns once a call has used this share of the context.
+pub const PAGE_FULL_PERCENT: u64 = 80;
+
+// Tools
+
+/// Output is paid for again in every later request. The model sees this much of it.
+pub const OUTPUT_SHOWN_BYTES_MAX: usize = 16 * KIB;
+/// A command's output is kept in a file up to this size. The model is told of the cut.
+pub const OUTPUT_KEPT_BYTES_MAX: usize = 16 * MIB;
+/// Output files kept for each circle. The oldest go first.
+pub const OUTPUT_FILES_MAX: usize = 50;
+/// `write` and `edit` hold a file in memory. They refuse a larger one.
+pub const EDIT_BYTES_MAX: usize = 16 * MIB;
+/// A command that names no timeout is stopped after this long.
+pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+/// A longer timeout is refused.
+pub const COMMAND_TIMEOUT_MAX: Duration = DAY;
+/// A command that has run this long moves to the background when a message needs its conversation.
+pub const COMMAND_HOLDS_CONVERSATION: Duration = Duration::from_secs(10);
+/// Commands that run at once on the machine. More wait their turn.
+pub const COMMANDS_MAX: usize = 128;
+/// Children's share of [`COMMANDS_MAX`], so that a bot can always run one for a person.
+pub const CHILD_COMMANDS_MAX: usize = 96;
+
+// Children
+
+/// Ended children that can still be listed and messaged. The log keeps the rest.
+pub const ENDED_CHILDREN_MAX: usize = 100;
+
+// Files and the log
+
+/// `bot.toml`, `stead.toml`, `BOT.md` and a secret. A larger file is refused.
+pub const CONFIG_BYTES_MAX: usize = 256 * KIB;
+/// A restart folds at most this many events after a snapshot.
+pub const SNAPSHOT_EVERY: u64 = 256;
+/// Guards against a damaged length in a snapshot. A larger one is ignored.
+pub const SNAPSHOT_BYTES_MAX: usize = 256 * MIB;
+/// redb's page cache.
+pub const LOG_CACHE_BYTES: usize = 16 * MIB;
+/// Batches that wait for the writer, and that one commit takes. Past this, actors wait.
+pub const GROUP_COMMIT_MAX: usize = 1024;
+
+const _: () = assert!(CHILD_COMMANDS_MAX < COMMANDS_MAX);
+const _: () = assert!(OUTPUT_SHOWN_BYTES_MAX < OUTPUT_KEPT_BYTES_MAX);
+
+/// The wait after `failures` failures in a row.
+pub fn backoff(failures: u32) -> Duration {
+    BACKOFF_MIN.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(BACKOFF_MAX)
+}

@@ -1,0 +1,19 @@
+//! The append-only log: one redb file, in which every commit is durable.
+//!
+//! Invariant: only a stream's own actor appends to it, and only at the position that it expects,
+//! so a stale actor is fenced out. Everyone else leaves *mail*, which that actor moves into the
+//! stream in the same commit as its decisions on it.
+
+mod batch;
+mod error;
+mod reader;
+mod store;
+mod tables;
+mod writer;
+
+pub use batch::{Batch, Letter, Owner, Receipt, Spent};
+pub use error::LogError;
+pub use reader::{Logged, Reader};
+pub use store::Store;
+pub use tables::FORMAT;
+pub use writer::Writer;

@@ -1,0 +1,190 @@
+//! Reading one consistent view of the log. Every event read is checked against its checksum.
+
+use std::ops::Range;
+
+use redb::{ReadOnlyTable, ReadTransaction, ReadableTable};
+
+use super::tables::*;
+use super::{Letter, LogError, Owner, Spent};
+use crate::{ChildId, Circle, Digest, Event, Part, Pos, Record, Ref, Seq, StreamId};
+
+/// An event in the file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Logged {
+    pub seq: Seq,
+    pub stream: StreamId,
+    pub record: Record,
+}
+
+type Read<T> = Result<T, LogError>;
+
+pub struct Reader<'t> {
+    transaction: &'t ReadTransaction,
+    events: ReadOnlyTable<u64, &'static [u8]>,
+    by_stream: ReadOnlyTable<(u128, u64), u64>,
+}
+
+impl<'t> Reader<'t> {
+    pub(super) fn new(transaction: &'t ReadTransaction) -> Read<Self> {
+        let events = transaction.open_table(EVENTS)?;
+        Ok(Reader { transaction, events, by_stream: transaction.open_table(BY_STREAM)? })
+    }
+
+    pub fn last_seq(&self) -> Read<Seq> {
+        Ok(Seq(self.events.last()?.map_or(0, |(seq, _)| seq.value())))
+    }
+
+    pub fn event(&self, seq: Seq) -> Read<Option<Logged>> {
+        self.events.get(seq.0)?.map(|bytes| unpack_event(seq, bytes.value())).transpose()
+    }
+
+    pub fn events(&self, seqs: Range<Seq>) -> Read<impl DoubleEndedIterator<Item = Read<Logged>>> {
+        Ok(self.events.range(seqs.start.0..seqs.end.0.max(seqs.start.0))?.map(|row| {
+            let (seq, bytes) = row?;
+            unpack_event(Seq(seq.value()), bytes.value())
+        }))
+    }
+
+    pub fn seq_of(&self, at: Ref) -> Read<Seq> {
+        let seq = self.by_stream.get((at.stream.0, at.pos.0))?;
+        Ok(Seq(seq.ok_or(LogError::Missing(at.pos))?.value()))
+    }
+
+    pub fn record(&self, stream: StreamId, pos: Pos) -> Read<Record> {
+        Ok(self.indexed(self.seq_of(Ref { stream, pos })?.0)?.record)
+    }
+
+    pub fn stream(
+        &self,
+        stream: StreamId,
+        span: Range<Pos>,
+    ) -> Read<impl DoubleEndedIterator<Item = Read<Logged>>> {
+        let rows = self.by_stream.range((stream.0, span.start.0)..(stream.0, span.end.0))?;
+        Ok(rows.map(|row| self.indexed(row?.1.value())))
+    }
+
+    /// The events of one of a stream's circles.
+    pub fn circle(
+        &self,
+        stream: StreamId,
+        circle: &Circle,
+    ) -> Read<impl DoubleEndedIterator<Item = Read<Logged>>> {
+        let span = (stream.0, circle.as_str(), 0)..(stream.0, circle.as_str(), u64::MAX);
+        let rows = self.transaction.open_table(BY_CIRCLE)?.range_owned(span)?;
+        Ok(rows.map(|row| self.indexed(row?.1.value())))
+    }
+
+    /// How many of a stream's events were in the file once `seq` was.
+    pub fn length_at(&self, stream: StreamId, seq: Seq) -> Read<Pos> {
+        let last = self.by_stream.range((stream.0, 0)..(stream.0, u64::MAX))?.next_back();
+        let (mut low, mut high) = (0, last.transpose()?.map_or(0, |(key, _)| key.value().1 + 1));
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.seq_of(Ref { stream, pos: Pos(middle) })? <= seq {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        Ok(Pos(low))
+    }
+
+    /// Where the input with this dedupe key is.
+    pub fn keyed(&self, stream: StreamId, key: &str) -> Read<Option<Pos>> {
+        Ok(self.transaction.open_table(KEYS)?.get((stream.0, key))?.map(|pos| Pos(pos.value())))
+    }
+
+    /// A stream's snapshots that hold nothing from `end` on, newest first.
+    pub fn snapshots(
+        &self,
+        stream: StreamId,
+        end: Pos,
+    ) -> Read<impl Iterator<Item = Read<(Pos, Vec<u8>)>>> {
+        let span = (stream.0, 0)..=(stream.0, end.0);
+        Ok(self.transaction.open_table(SNAPSHOTS)?.range_owned(span)?.rev().map(|row| {
+            let (key, bytes) = row?;
+            Ok((Pos(key.value().1), bytes.value().to_vec()))
+        }))
+    }
+
+    /// What waits for a stream, oldest first, each with its number.
+    pub fn mail(&self, stream: StreamId) -> Read<impl Iterator<Item = Read<(u64, Letter)>>> {
+        let span = (stream.0, 0)..=(stream.0, u64::MAX);
+        Ok(self.transaction.open_table(MAIL)?.range_owned(span)?.map(|row| {
+            let (key, bytes) = row?;
+            let number = key.value().1;
+            let damaged = || LogError::Storage(format!("waiting input {number} is damaged"));
+            Ok((number, unpack(number, bytes.value()).ok_or_else(damaged)?))
+        }))
+    }
+
+    pub fn stream_of(&self, bot: &str, child: Option<ChildId>) -> Read<Option<StreamId>> {
+        let names = self.transaction.open_table(NAMES)?;
+        Ok(names.get((bot, child.map_or(0, |child| child.0)))?.map(|id| StreamId(id.value())))
+    }
+
+    pub fn owner(&self, stream: StreamId) -> Read<Owner> {
+        let streams = self.transaction.open_table(STREAMS)?;
+        let unknown = || LogError::Storage("a stream belongs to no bot".to_owned());
+        let row = streams.get(stream.0)?.ok_or_else(unknown)?;
+        let (bot, child) = row.value();
+        Ok(Owner { bot: bot.to_owned(), child: (child > 0).then_some(ChildId(child)) })
+    }
+
+    /// Every bot that has a stream, by name.
+    pub fn bots(&self) -> Read<Vec<(String, StreamId)>> {
+        let names = self.transaction.open_table(NAMES)?;
+        let mut bots: Vec<(String, StreamId)> = Vec::new();
+        loop {
+            // Seeks past the last bot's children, of which there can be many.
+            let after = bots.last().map_or(("", 0), |(name, _)| (name.as_str(), u64::MAX));
+            let Some((name, stream)) = names.range(after..)?.next().transpose()? else {
+                return Ok(bots);
+            };
+            bots.push((name.value().0.to_owned(), StreamId(stream.value())));
+        }
+    }
+
+    pub fn spent(&self, bot: StreamId, day: i64) -> Read<Spent> {
+        let row = self.transaction.open_table(LEDGER)?.get((bot.0, day))?.map(|row| row.value());
+        Ok(row.map_or_else(Spent::default, |(calls, tokens)| Spent { calls, tokens }))
+    }
+
+    /// The parts of the request that the `ModelAsked` at `pos` sent. Joined, they are its body.
+    pub fn request(&self, stream: StreamId, pos: Pos) -> Read<Vec<String>> {
+        let stored = |pos| match self.record(stream, pos)?.event {
+            Event::ModelAsked(ask) => Ok(ask.request),
+            _ => Err(LogError::Missing(pos)),
+        };
+        let blobs = self.transaction.open_table(BLOBS)?;
+        let mut request = stored(pos)?;
+        let digest = request.digest.clone();
+        let mut wanted = request.keep + request.parts.len();
+        let mut parts = Vec::new();
+        loop {
+            request.parts.truncate(wanted.saturating_sub(request.keep));
+            for part in request.parts.into_iter().rev() {
+                parts.push(match part {
+                    Part::Text(text) => text,
+                    Part::Blob(digest) => {
+                        let blob = blobs.get(digest.0.as_str())?;
+                        let blob = blob.ok_or(LogError::RequestDamaged(pos))?;
+                        String::from_utf8_lossy(blob.value()).into_owned()
+                    }
+                });
+            }
+            wanted = wanted.min(request.keep);
+            match request.base {
+                Some(base) if wanted > 0 => request = stored(base)?,
+                _ => break,
+            }
+        }
+        parts.reverse();
+        let intact = Digest::of(parts.concat().as_bytes()) == digest;
+        intact.then_some(parts).ok_or(LogError::RequestDamaged(pos))
+    }
+
+    fn indexed(&self, seq: u64) -> Read<Logged> {
+        self.event(Seq(seq))?.ok_or(LogError::Damaged(Seq(seq)))
+    }
+}

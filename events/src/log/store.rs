@@ -1,0 +1,142 @@
+//! The open file: commits, reads, and opening it again after a failure.
+
+use std::path::Path;
+use std::sync::{PoisonError, RwLock};
+
+use redb::{Builder, Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable};
+use redb::{StorageBackend, TableError};
+
+use super::batch::Appender;
+use super::tables::*;
+use super::{Batch, LogError, Reader, Receipt};
+use crate::limits::LOG_CACHE_BYTES;
+
+type Opener = Box<dyn Fn() -> Result<Database, DatabaseError> + Send + Sync>;
+
+pub struct Store {
+    open: Opener,
+    /// Empty after a failed commit: redb then refuses everything until it is opened again.
+    database: RwLock<Option<Database>>,
+}
+
+impl Store {
+    /// Opens the file, or makes it.
+    pub fn open(path: &Path) -> Result<Store, LogError> {
+        // Opening to write marks the file, so a newer format is first looked for without that.
+        // Whatever else stops this look stops the real opening too, or is repaired by it.
+        if let Ok(untouched) = builder().open_read_only(path) {
+            format(&untouched.begin_read()?)?;
+        }
+        let path = path.to_owned();
+        Store::opened_by(Box::new(move || builder().create(&path)))
+    }
+
+    /// A log on any storage. `backend` is called again after each failed commit.
+    pub fn on<B: StorageBackend>(
+        backend: impl Fn() -> B + Send + Sync + 'static,
+    ) -> Result<Store, LogError> {
+        Store::opened_by(Box::new(move || builder().create_with_backend(backend())))
+    }
+
+    /// Reads a file that no daemon has open, and writes to it only to repair it after a crash.
+    pub fn peek<T, E: From<LogError>>(
+        path: &Path,
+        read: impl FnOnce(&Reader) -> Result<T, E>,
+    ) -> Result<T, E> {
+        if let Ok(database) = builder().open_read_only(path) {
+            let transaction = database.begin_read().map_err(LogError::from)?;
+            if format(&transaction)?.is_some() {
+                return read(&Reader::new(&transaction)?);
+            }
+        }
+        Store::open(path)?.read(read)
+    }
+
+    fn opened_by(open: Opener) -> Result<Store, LogError> {
+        let database = open()?;
+        if format(&database.begin_read()?)?.is_none() {
+            create_tables(&database)?;
+        }
+        Ok(Store { open, database: RwLock::new(Some(database)) })
+    }
+
+    /// Reads one consistent view of what is durable. Keep it short: a reopening waits for it.
+    pub fn read<T, E: From<LogError>>(
+        &self,
+        read: impl FnOnce(&Reader) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.with_database(|database| {
+            read(&Reader::new(&database.begin_read().map_err(LogError::from)?)?)
+        })
+    }
+
+    /// Commits the batches together and durably. After an error they may still have landed.
+    pub fn commit<'b>(
+        &self,
+        batches: impl IntoIterator<Item = &'b Batch>,
+    ) -> Result<Vec<Receipt>, LogError> {
+        let outcome = self.with_database(|database| {
+            let mut transaction = database.begin_write()?;
+            // Costs a second sync, and keeps a restart's time from growing with the file.
+            transaction.set_quick_repair(true);
+            let mut appender = Appender::new(&transaction)?;
+            let receipts: Result<_, _> = batches.into_iter().map(|b| appender.append(b)).collect();
+            drop(appender);
+            let receipts = receipts?;
+            transaction.commit()?;
+            Ok(receipts)
+        });
+        if outcome.is_err() {
+            *self.database.write().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+        outcome
+    }
+
+    fn with_database<T, E: From<LogError>>(
+        &self,
+        work: impl FnOnce(&Database) -> Result<T, E>,
+    ) -> Result<T, E> {
+        loop {
+            if let Some(database) = &*self.database.read().unwrap_or_else(PoisonError::into_inner) {
+                return work(database);
+            }
+            let mut closed = self.database.write().unwrap_or_else(PoisonError::into_inner);
+            if closed.is_none() {
+                *closed = Some((self.open)().map_err(LogError::from)?);
+            }
+        }
+    }
+}
+
+fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_cache_size(LOG_CACHE_BYTES);
+    builder
+}
+
+/// The file's format, if it has one yet. A newer one is an error.
+fn format(transaction: &ReadTransaction) -> Result<Option<u64>, LogError> {
+    let meta = match transaction.open_table(META) {
+        Err(TableError::TableDoesNotExist(_)) => return Ok(None),
+        meta => meta?,
+    };
+    match meta.get(FORMAT_KEY)?.map(|format| format.value()) {
+        Some(newer) if newer > FORMAT => Err(LogError::Newer(newer)),
+        format => Ok(format),
+    }
+}
+
+fn create_tables(database: &Database) -> Result<(), LogError> {
+    let mut transaction = database.begin_write()?;
+    transaction.set_quick_repair(true);
+    transaction.open_table(META)?.insert(FORMAT_KEY, FORMAT)?;
+    drop(Appender::new(&transaction)?);
+    transaction.open_table(KEYS)?;
+    transaction.open_table(BLOBS)?;
+    transaction.open_table(SNAPSHOTS)?;
+    transaction.open_table(MAIL)?;
+    transaction.open_table(STREAMS)?;
+    transaction.open_table(NAMES)?;
+    transaction.open_table(LEDGER)?;
+    Ok(transaction.commit()?)
+}

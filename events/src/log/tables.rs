@@ -1,0 +1,67 @@
+//! The stored format: the tables, and how their values become bytes. See `docs/architecture.md`.
+
+use redb::TableDefinition as Table;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{LogError, Logged};
+use crate::{Record, Ref, Seq, StreamId};
+
+pub const FORMAT: u64 = 1;
+pub const FORMAT_KEY: &str = "format";
+
+pub const META: Table<&str, u64> = Table::new("meta");
+/// By seq.
+pub const EVENTS: Table<u64, &[u8]> = Table::new("events");
+/// Stream and position to seq.
+pub const BY_STREAM: Table<(u128, u64), u64> = Table::new("by_stream");
+/// Stream, circle and position to seq.
+pub const BY_CIRCLE: Table<(u128, &str, u64), u64> = Table::new("by_circle");
+/// Stream and dedupe key to position.
+pub const KEYS: Table<(u128, &str), u64> = Table::new("keys");
+/// By digest.
+pub const BLOBS: Table<&str, &[u8]> = Table::new("blobs");
+/// By stream and the position of the first event that the snapshot lacks.
+pub const SNAPSHOTS: Table<(u128, u64), &[u8]> = Table::new("snapshots");
+/// By the stream that it waits for, in order of arrival.
+pub const MAIL: Table<(u128, u64), &[u8]> = Table::new("mail");
+/// Stream to its bot's name and its number as a child, which is 0 for the bot itself.
+pub const STREAMS: Table<u128, (&str, u64)> = Table::new("streams");
+/// The reverse of [`STREAMS`].
+pub const NAMES: Table<(&str, u64), u128> = Table::new("names");
+pub const SEALED: Table<u128, ()> = Table::new("sealed");
+/// A bot's stream and a day to the calls and tokens that it and its children spent.
+pub const LEDGER: Table<(u128, i64), (i64, i64)> = Table::new("ledger");
+
+/// A checksum, then MessagePack. Salting with the key catches a value in the wrong place too.
+pub fn pack(salt: u64, value: &impl Serialize) -> Result<Vec<u8>, LogError> {
+    let mut bytes = Vec::with_capacity(256);
+    bytes.extend([0; 8]);
+    rmp_serde::encode::write_named(&mut bytes, value)
+        .map_err(|error| LogError::Storage(error.to_string()))?;
+    let checksum = xxh3_64_with_seed(&bytes[8..], salt);
+    bytes[..8].copy_from_slice(&checksum.to_le_bytes());
+    Ok(bytes)
+}
+
+pub fn unpack<T: DeserializeOwned>(salt: u64, bytes: &[u8]) -> Option<T> {
+    let (checksum, body) = bytes.split_first_chunk()?;
+    let intact = u64::from_le_bytes(*checksum) == xxh3_64_with_seed(body, salt);
+    intact.then(|| rmp_serde::from_slice(body).ok())?
+}
+
+/// The envelope is a tuple, which spares each event the names of its fields.
+pub fn pack_event(seq: Seq, stream: StreamId, record: &Record) -> Result<Vec<u8>, LogError> {
+    let Record { pos, at, circle, cause, seed, event } = record;
+    let cause = cause.map(|cause| (cause.pos, Some(cause.stream).filter(|other| *other != stream)));
+    pack(seq.0, &(FORMAT, stream, pos, at, circle, cause, seed, event))
+}
+
+pub fn unpack_event(seq: Seq, bytes: &[u8]) -> Result<Logged, LogError> {
+    let (_format, stream, pos, at, circle, cause, seed, event): (u64, _, _, _, _, Option<_>, _, _) =
+        unpack(seq.0, bytes).ok_or(LogError::Damaged(seq))?;
+    let cause =
+        cause.map(|(pos, other): (_, Option<_>)| Ref { stream: other.unwrap_or(stream), pos });
+    Ok(Logged { seq, stream, record: Record { pos, at, circle, cause, seed, event } })
+}

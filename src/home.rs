@@ -1,0 +1,107 @@
+//! Where everything lies under `$STEAD_HOME`.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use stead_events::Circle;
+
+use crate::error::{Context, Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `chosen` is `--home` or `$STEAD_HOME`.
+    pub fn locate(chosen: Option<&Path>) -> Result<Home> {
+        let path = expand_tilde(chosen.unwrap_or(Path::new("~/.stead"))).ok_or_else(|| {
+            Error::usage("cannot tell where your home folder is").hint("set STEAD_HOME")
+        })?;
+        std::path::absolute(&path).map(Home).context(format_args!("cannot use {}", path.display()))
+    }
+
+    /// Makes the folder, for its owner's eyes only, if it is not there.
+    pub fn create(&self) -> Result<()> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(self.bots());
+        made.context(format_args!("cannot make {}", self.bots().display()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("stead.toml")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("log.redb")
+    }
+
+    pub fn secrets(&self) -> PathBuf {
+        self.0.join("secrets")
+    }
+
+    /// The daemon's socket, lock, token and output.
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    pub fn bots(&self) -> PathBuf {
+        self.0.join("bots")
+    }
+
+    pub fn bot(&self, name: &str) -> PathBuf {
+        self.bots().join(name)
+    }
+
+    pub fn bot_config(&self, name: &str) -> PathBuf {
+        self.bot(name).join("bot.toml")
+    }
+
+    pub fn bot_brief(&self, name: &str) -> PathBuf {
+        self.bot(name).join("BOT.md")
+    }
+
+    pub fn workspace(&self, bot: &str, circle: &Circle) -> PathBuf {
+        self.bot(bot).join("workspace").join(circle.as_str())
+    }
+
+    /// The folders that hold a `bot.toml`, in order of name.
+    pub fn bot_names(&self) -> Result<Vec<String>> {
+        let entries = match fs::read_dir(self.bots()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>),
+        };
+        let entries = entries.context(format_args!("cannot list {}", self.bots().display()))?;
+        let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> =
+            names.filter(|name| !name.starts_with('.') && self.bot_config(name).exists()).collect();
+        names.sort();
+        Ok(names)
+    }
+}
+
+/// None if `path` starts with `~` and the user has no home folder.
+pub fn expand_tilde(path: &Path) -> Option<PathBuf> {
+    match path.strip_prefix("~") {
+        Ok(rest) => std::env::home_dir().map(|home| home.join(rest)),
+        Err(_) => Some(path.to_owned()),
+    }
+}
+
+/// Replaces a file durably, so that a reader or a crash finds the old text or the new. A new file
+/// is for its owner alone; an old one keeps its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    if let Ok(old) = fs::metadata(path) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    fs::File::open(folder)?.sync_all()
+}

@@ -1,0 +1,54 @@
+//! The HTTP clients that all adapters share.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Needs no certificates, which are slow to load, and must not go through a proxy.
+static LOCAL: LazyLock<Result<Client, String>> =
+    LazyLock::new(|| build(Client::builder().no_proxy().tls_certs_only([])));
+static REMOTE: LazyLock<Result<Client, String>> = LazyLock::new(|| build(Client::builder()));
+
+fn build(builder: ClientBuilder) -> Result<Client, String> {
+    builder
+        .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        // A redirect or a hidden retry would repeat a request that the log knows as one.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .build()
+        .map_err(explain)
+}
+
+pub fn request(method: reqwest::Method, url: &str) -> Result<RequestBuilder, String> {
+    let url = Url::parse(url).map_err(|error| format!("the address is not valid: {error}"))?;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let client = if loopback && url.scheme() == "http" { &LOCAL } else { &REMOTE };
+    Ok(client.as_ref()?.request(method, url))
+}
+
+/// The whole body, if it is no longer than `limit`.
+pub async fn body(mut response: Response, limit: usize) -> Result<Bytes, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(explain)? {
+        if body.len() + chunk.len() > limit {
+            return Err(format!("the answer is longer than {limit} bytes"));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.into())
+}
+
+/// The deepest cause, without the URL, which can hold a token.
+pub fn explain(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    causes.last().map_or_else(String::new, ToString::to_string)
+}

@@ -1,0 +1,12 @@
+//! The `stead` program: its commands, its files, and its adapters to the outside.
+
+pub mod channels;
+pub mod config;
+pub mod error;
+pub mod home;
+pub mod http;
+pub mod markdown;
+pub mod models;
+pub mod secrets;
+pub mod standins;
+pub mod tools;

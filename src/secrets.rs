@@ -1,0 +1,34 @@
+//! Finds the value of a key or token. It is looked up at each use, so a new one counts at once.
+
+use std::io::Read;
+
+use secrecy::SecretString;
+use stead_events::Credential;
+use stead_events::limits::CONFIG_BYTES_MAX;
+
+use crate::error::{Error, Result};
+use crate::home::Home;
+
+pub fn reveal(home: &Home, credential: &Credential) -> Result<SecretString> {
+    let (value, hint) = match credential {
+        Credential::Env(name) => (
+            std::env::var(name).map_err(|_| "it is not set".to_owned()),
+            "export it where `stead run` starts, or keep it in a file with `stead secret set NAME`"
+                .to_owned(),
+        ),
+        Credential::Secret(name) => (
+            read(&home.secrets().join(name)).map_err(|error| error.to_string()),
+            format!("save it with `stead secret set {name}`"),
+        ),
+    };
+    let value = value.and_then(|value| match value.trim_start_matches('\u{feff}').trim() {
+        "" => Err("it is empty".to_owned()),
+        value if value.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(value.into()),
+        _ => Err("it holds a space, a line break or a character outside ASCII".to_owned()),
+    });
+    value.map_err(|cause| Error::usage(format!("cannot use {credential}")).cause(cause).hint(hint))
+}
+
+fn read(path: &std::path::Path) -> std::io::Result<String> {
+    std::io::read_to_string(std::fs::File::open(path)?.take(CONFIG_BYTES_MAX as u64))
+}
