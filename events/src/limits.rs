@@ -84,6 +84,10 @@ pub const ENDED_CHILDREN_MAX: usize = 100;
 
 /// `bot.toml`, `stead.toml`, `BOT.md` and a secret. A larger file is refused.
 pub const CONFIG_BYTES_MAX: usize = 256 * KIB;
+/// The name of a bot or a secret is a file's name too. A longer one is refused.
+pub const NAME_BYTES_MAX: usize = 64;
+/// Nothing fits a smaller `context`, which most likely lacks its thousands. It is refused.
+pub const CONTEXT_TOKENS_MIN: u64 = 512;
 /// A restart folds at most this many events after a snapshot.
 pub const SNAPSHOT_EVERY: u64 = 256;
 /// Guards against a damaged length in a snapshot. A larger one is ignored.

@@ -1,1 +1,89 @@
+//! Turns `stead.toml`, `bot.toml` and `BOT.md` into a bot's settings.
+//!
+//! Invariant: no error repeats a value that could be a key or a token.
 
+mod channels;
+mod entry;
+mod keys;
+mod model;
+mod names;
+pub mod providers;
+mod resolve;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::os::unix::fs::MetadataExt;
+
+use stead_events::Settings;
+
+pub use names::{check_name, check_secret_name, pick};
+
+use crate::error::{Error, Result};
+use crate::home::Home;
+use entry::Entries;
+use source::Source;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loaded {
+    pub settings: Settings,
+    /// The text of `BOT.md`, or nothing.
+    pub brief: String,
+}
+
+/// Does not check that the keys and tokens which the settings name exist.
+pub fn load(home: &Home, bot: &str) -> Result<Loaded> {
+    let settings = settings(home, bot, &bot_source(home, bot)?)?;
+    let brief = Source::read(&home.bot_brief(bot))?.map(|source| source.text).unwrap_or_default();
+    Ok(Loaded { settings, brief })
+}
+
+fn bot_source(home: &Home, bot: &str) -> Result<Source> {
+    check_name(bot).map_err(|error| error.hint("rename its folder"))?;
+    let path = home.bot_config(bot);
+    Source::read(&path)?.ok_or_else(|| {
+        Error::usage(format!("cannot use {}", path.display()))
+            .cause("it is not there")
+            .hint(format!("make it with `stead bot create {bot}`"))
+    })
+}
+
+fn settings(home: &Home, bot: &str, source: &Source) -> Result<Settings> {
+    // An editor empties a file before it fills it. The defaults alone would be another bot.
+    if source.text.trim().is_empty() {
+        return Err(source.wrong("it is empty").hint("save it again, with at least a `role`"));
+    }
+    resolve::settings(home, bot, source, &defaults(home)?, &source.entries(keys::File::Bot)?)
+}
+
+fn defaults(home: &Home) -> Result<Entries> {
+    match Source::read(&home.config())? {
+        Some(source) => Ok(source.entries(keys::File::Machine)?.under("defaults")),
+        None => Ok(Entries::default()),
+    }
+}
+
+/// Differs whenever one of a bot's files may have changed. Take it before [`load`], so that an
+/// edit between the two is not missed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stamp([Option<FileStamp>; 3]);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct FileStamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+pub fn stamp(home: &Home, bot: &str) -> Stamp {
+    // Why a file cannot be seen is for `load` to say.
+    Stamp([home.config(), home.bot_config(bot), home.bot_brief(bot)].map(|path| {
+        path.metadata().ok().map(|file| FileStamp {
+            inode: file.ino(),
+            size: file.size(),
+            modified: (file.mtime(), file.mtime_nsec()),
+            changed: (file.ctime(), file.ctime_nsec()),
+        })
+    }))
+}

@@ -1,0 +1,122 @@
+//! How commands print. Data goes to stdout, the rest to stderr, and colour only to a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::error::{Context, Error, Result};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const ACCENT: Style = AnsiColor::Cyan.on_default();
+
+/// Someone's text, with all that could steer a terminal or reorder a line spelled out instead.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if !text.contains(steers) {
+        return text.into();
+    }
+    spell_out(&text.replace("\r\n", "\n"), |c| c.escape_default().to_string()).into()
+}
+
+fn steers(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && c != '\n' && c != '\t')
+}
+
+fn spell_out(text: &str, spell: impl Fn(char) -> String) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) { spelled.push_str(&spell(c)) } else { spelled.push(c) }
+    }
+    spelled
+}
+
+/// Prints data. Styles pass through, so put people's text through [`clean`] first.
+pub fn line(text: impl Display) -> Result<()> {
+    match writeln!(anstream::stdout().lock(), "{text}") {
+        // The reader has all that it wants, as in `stead log | head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// Prints a value as one line of JSON.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    line(json_text(value)?)
+}
+
+fn json_text(value: &impl Serialize) -> Result<String> {
+    let text = serde_json::to_string(value).context("cannot write JSON")?;
+    Ok(spell_out(&text, |c| format!("\\u{:04x}", u32::from(c))))
+}
+
+/// Prints aligned columns. Each cell is cleaned and kept on one line.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let mut lines = align(std::iter::once(header.map(str::to_owned)).chain(rows)).into_iter();
+    line(format_args!("{BOLD}{}{BOLD:#}", lines.next().unwrap_or_default()))?;
+    lines.try_for_each(line)
+}
+
+fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
+    let flat = |cell: String| clean(&cell).replace(['\n', '\t'], " ");
+    let rows: Vec<_> = rows.map(|row| row.map(flat)).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let pad =
+        |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
+    let join = |row: &[String; N]| row.iter().zip(widths).map(pad).collect::<String>();
+    rows.iter().map(|row| join(row).trim_end().to_owned()).collect()
+}
+
+/// Tells the user something that is not data. Styles pass through, as in [`line`].
+pub fn note(text: impl Display) {
+    // If stderr is gone, there is nowhere left to say so.
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+pub fn report(error: &Error) {
+    note(format_args!("{BAD}error:{BAD:#} {}", clean(&error.what)));
+    if let Some(cause) = &error.cause {
+        note(format_args!("{BOLD}cause:{BOLD:#} {}", clean(cause)));
+    }
+    if let Some(hint) = &error.hint {
+        note(format_args!("{ACCENT}hint:{ACCENT:#} {}", clean(hint)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOSTILE: &str = "a\x1b[2J\u{9b}\x7f\rb\u{202e}c\r\n\té";
+
+    #[test]
+    fn text_cannot_steer_the_terminal() {
+        assert_eq!(clean(HOSTILE), "a\\u{1b}[2J\\u{9b}\\u{7f}\\rb\\u{202e}c\n\té");
+        assert!(matches!(clean("שלום\n\t👩‍💻"), Cow::Borrowed(_)));
+    }
+
+    #[test]
+    fn json_is_safe_to_show_and_reads_back_the_same() {
+        let text = json_text(&HOSTILE).unwrap();
+        assert!(!text.contains(steers), "{text:?}");
+        assert_eq!(serde_json::from_str::<String>(&text).unwrap(), HOSTILE);
+    }
+
+    #[test]
+    fn columns_line_up_by_display_width() {
+        let rows = [["NAME", "ROLE"], ["日本語", "two\nlines"], ["é", ""]];
+        let lines = align(rows.into_iter().map(|row| row.map(str::to_owned)));
+        assert_eq!(lines, ["NAME    ROLE", "日本語  two lines", "é"]);
+    }
+}

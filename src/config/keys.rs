@@ -1,0 +1,182 @@
+//! Which keys a settings file may hold.
+
+use std::sync::LazyLock;
+
+use toml_edit::Value;
+
+use super::channels;
+use super::entry::{Entry, keep_secret};
+use crate::error::{Error, Result, nearest};
+
+#[derive(Clone, Copy)]
+pub enum File {
+    Bot,
+    Machine,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Table,
+    Text,
+    Number,
+    Dollars,
+    Switch,
+    People,
+}
+
+use Kind::{Dollars, Number, People, Switch, Table, Text};
+
+const BOT: &[(&str, Kind)] = &[
+    ("role", Text),
+    ("timezone", Text),
+    ("project", Text),
+    ("home", Text),
+    ("conversation", Text),
+    ("mode", Text),
+    ("check_in", Text),
+    ("people", Table),
+    ("people.owners", People),
+    ("people.members", People),
+    ("budget", Table),
+    ("budget.daily_usd", Dollars),
+    ("budget.daily_calls", Number),
+    ("budget.daily_tokens", Number),
+    ("budget.turn_steps", Number),
+    ("children", Table),
+    ("children.max", Number),
+    ("children.thinking", Text),
+    ("memory", Table),
+    ("memory.auto", Switch),
+    ("channels", Table),
+];
+const MODEL: &[(&str, Kind)] = &[
+    ("", Table),
+    (".provider", Text),
+    (".name", Text),
+    (".base_url", Text),
+    (".key_env", Text),
+    (".key_secret", Text),
+    (".context", Number),
+    (".thinking", Text),
+];
+const CHANNEL: &[(&str, Kind)] = &[
+    ("", Table),
+    (".token_env", Text),
+    (".token_secret", Text),
+    (".api_url", Text),
+    (".messages_per_second", Number),
+    (".poll_seconds", Number),
+];
+const MACHINE: &[(&str, Kind)] =
+    &[("defaults", Table), ("budget", Table), ("budget.daily_usd", Dollars)];
+
+/// Keys whose feature does not exist: each with the one value that is true all the same, if any.
+const NOT_YET: &[(&str, Option<&str>, &str)] = &[
+    ("mode", Some("full"), "a sandbox or approvals"),
+    ("check_in", Some("off"), "check-ins"),
+    ("memory.auto", Some("false"), "automatic memory"),
+    ("memory.quiet", None, "automatic memory"),
+    ("access", None, "standing grants"),
+    ("mcp", None, "MCP servers"),
+    ("judge", None, "a judge"),
+    ("fallback", None, "fallback models"),
+    ("console", None, "a web console"),
+    ("channels.slack", None, "Slack"),
+    ("channels.discord", None, "Discord"),
+    ("channels.matrix", None, "Matrix"),
+    ("channels.email", None, "email"),
+];
+
+/// What people write when they mean to paste a credential.
+const PASTED: &[&str] = &["key", "api_key", "apikey", "token", "bot_token", "secret", "password"];
+
+type Keys = Vec<(String, Kind)>;
+
+static BOT_KEYS: LazyLock<Keys> = LazyLock::new(|| {
+    let channels = channels::names().map(|name| prefixed(&format!("channels.{name}"), CHANNEL));
+    let tables = [prefixed("", BOT), prefixed("model", MODEL), prefixed("children.model", MODEL)];
+    tables.into_iter().chain(channels).flatten().collect()
+});
+static MACHINE_KEYS: LazyLock<Keys> =
+    LazyLock::new(|| [prefixed("", MACHINE), prefixed("defaults.", &BOT_KEYS)].concat());
+
+fn prefixed(prefix: &str, keys: &[(impl AsRef<str>, Kind)]) -> Keys {
+    keys.iter().map(|(key, kind)| (format!("{prefix}{}", key.as_ref()), *kind)).collect()
+}
+
+impl File {
+    fn keys(self) -> &'static Keys {
+        match self {
+            File::Bot => &BOT_KEYS,
+            File::Machine => &MACHINE_KEYS,
+        }
+    }
+
+    pub fn kind(self, key: &str) -> Option<Kind> {
+        self.keys().iter().find(|(known, _)| known == key).map(|(_, kind)| *kind)
+    }
+}
+
+pub fn check(file: File, entry: &Entry) -> Result<()> {
+    check_exists_yet(entry)?;
+    let Some(kind) = file.kind(&entry.key) else { return Err(unknown(file, entry)) };
+    let dollars = entry.value.as_float().or(entry.value.as_integer().map(|whole| whole as f64));
+    match (kind, entry.value.is_inline_table()) {
+        (Table, false) => {
+            let hint = format!("write [{}] on a line, with its keys below it", entry.key);
+            Err(entry.wrong("must be a table").hint(hint))
+        }
+        (Table, true) => Ok(()),
+        (_, true) => Err(entry.wrong("is not a table").hint("write it as key = value")),
+        (Dollars, _) if !dollars.is_some_and(|dollars| dollars >= 0.0) => {
+            Err(entry.wrong("must be a number, 0 or more").hint("write it like 10 or 2.50"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_exists_yet(entry: &Entry) -> Result<()> {
+    let key = entry.key.strip_prefix("defaults.").unwrap_or(&entry.key);
+    let Some((_, today, feature)) = NOT_YET.iter().find(|(name, ..)| *name == key) else {
+        return Ok(());
+    };
+    let value = match &entry.value {
+        Value::Boolean(switch) => switch.value().to_string(),
+        value => value.as_str().unwrap_or_default().trim().to_lowercase(),
+    };
+    let error =
+        entry.wrong(format!("cannot be met: this version of Stead does not have {feature}"));
+    match today {
+        Some(today) if *today == value => Ok(()),
+        Some(today) => Err(error.hint(format!("remove it, or set it to `{today}`"))),
+        None => Err(error.hint("remove it")),
+    }
+}
+
+pub fn unknown(file: File, entry: &Entry) -> Error {
+    let error = entry.wrong("is not a known key");
+    let (table, name) = halves(&entry.key);
+    if PASTED.contains(&name.to_lowercase().as_str()) {
+        return error.hint(keep_secret(entry.secret_stem()));
+    }
+    let known = || file.keys().iter().map(|(key, _)| halves(key));
+    // A right name in the wrong table is as common as a wrong name.
+    let elsewhere = known().find(|(_, known)| *known == name);
+    let beside = known().filter(|(known, _)| *known == table).map(|(_, name)| name);
+    let meant = elsewhere.or_else(|| Some((table, nearest(name, beside)?)));
+    let anywhere =
+        || nearest(&entry.key, file.keys().iter().map(|(key, _)| key.as_str())).map(halves);
+    match meant.or_else(anywhere) {
+        Some(("", name)) if !table.is_empty() => {
+            error.hint(format!("did you mean `{name}`, above the first [table]?"))
+        }
+        Some(("", name)) => error.hint(format!("did you mean `{name}`?")),
+        Some((table, name)) => error.hint(format!("did you mean `{table}.{name}`?")),
+        None => error,
+    }
+}
+
+/// A dotted key's table, and its name there.
+pub fn halves(key: &str) -> (&str, &str) {
+    key.rsplit_once('.').unwrap_or(("", key))
+}

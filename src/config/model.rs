@@ -1,0 +1,86 @@
+//! `[model]` and `[children.model]`.
+//!
+//! Invariant: a key goes only to the server that it was written down for.
+
+use stead_events::Thinking::{self, High, Low, Max, Medium, Minimal, Xhigh};
+use stead_events::limits::CONTEXT_TOKENS_MIN;
+use stead_events::{Credential, ModelSettings};
+
+use super::entry::{Entries, Entry, UNBOUNDED};
+use super::providers::{self, COMPATIBLE, PRESETS, Preset};
+use super::source::Source;
+use crate::error::{Result, nearest};
+
+const SERVER: [&str; 2] = ["provider", "base_url"];
+const KEY: [&str; 2] = ["key_env", "key_secret"];
+const LEVELS: [Thinking; 7] = [Thinking::None, Minimal, Low, Medium, High, Xhigh, Max];
+
+/// The bot's model, and its children's if they have their own.
+pub fn both(
+    source: &Source,
+    defaults: &Entries,
+    own: &Entries,
+) -> Result<(ModelSettings, Option<ModelSettings>)> {
+    let main = inherit(&own.under("model"), &defaults.under("model"));
+    let mut childrens_default = defaults.under("children.model");
+    // With no server of its own, that table was written for the server that this bot has left.
+    if own.under("model").has_any(&SERVER) && !childrens_default.has_any(&SERVER) {
+        childrens_default = Entries::default();
+    }
+    let childrens = inherit(&own.under("children.model"), &childrens_default);
+    let childrens = childrens.header().map(|_| model(source, &inherit(&childrens, &main)));
+    Ok((model(source, &main)?, childrens.transpose()?))
+}
+
+fn inherit(own: &Entries, base: &Entries) -> Entries {
+    let mut except = Vec::new();
+    if own.has_any(&SERVER) {
+        except.push("base_url");
+    }
+    if own.has_any(&SERVER) || own.has_any(&KEY) {
+        except.extend(KEY);
+    }
+    let preset = |table: &Entries| providers::find(table.get("provider")?.value.as_str()?);
+    if preset(own).zip(preset(base)).is_some_and(|(own, base)| own != base) {
+        except.extend(["name", "context", "thinking"]);
+    }
+    own.over(base, &except)
+}
+
+fn model(source: &Source, table: &Entries) -> Result<ModelSettings> {
+    let Some(header) = table.header() else {
+        let hint = "add a [model] table with a `provider`, here or under [defaults] in stead.toml";
+        return Err(source.wrong("it names no model").hint(hint));
+    };
+    let preset = table.read("provider", preset)?.unwrap_or(&COMPATIBLE);
+    let base_url = table.read("base_url", Entry::url)?;
+    let base_url = base_url.as_deref().or(preset.base_urls.first().copied()).ok_or_else(|| {
+        header
+            .wrong("needs a `base_url`, or a `provider` that has one")
+            .hint("add the server's address, such as http://127.0.0.1:8080/v1")
+    })?;
+    // Servers' manuals often give the whole address of a call.
+    let base_url = base_url.trim_end_matches("/chat/completions");
+    let name = table.read("name", Entry::filled)?.or(preset.model).ok_or_else(|| {
+        header.wrong("needs a `name`").hint("add the model's name as its server knows it")
+    })?;
+    let usual_key = preset.key_env.filter(|_| preset.base_urls.contains(&base_url));
+    let context = table.read("context", |entry| entry.number(CONTEXT_TOKENS_MIN..=UNBOUNDED))?;
+    Ok(ModelSettings {
+        key: table.credential(KEY)?.or(usual_key.map(|name| Credential::Env(name.to_owned()))),
+        context: context.unwrap_or(preset.context),
+        thinking: table.read("thinking", |entry| entry.choice(&LEVELS))?.or(preset.thinking),
+        ..ModelSettings::new(preset.name, name, base_url)
+    })
+}
+
+fn preset(entry: &Entry) -> Result<&'static Preset> {
+    let name = entry.filled()?;
+    providers::find(name).ok_or_else(|| {
+        let meant = nearest(name, PRESETS.iter().map(|preset| preset.name)).unwrap_or_default();
+        entry.wrong("names a provider that this version of Stead does not have").hint(format!(
+            "the nearest is \"{meant}\"; for any other server, use \"{}\" with a `base_url`",
+            COMPATIBLE.name
+        ))
+    })
+}

@@ -1,0 +1,85 @@
+//! Puts a bot's own keys, the machine's defaults and the built-in ones together.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use stead_events::Thinking::{High, Max, Xhigh};
+use stead_events::{Budget, ChildSettings, Settings, Zone};
+
+use super::entry::{Entries, Entry, UNBOUNDED};
+use super::source::Source;
+use super::{channels, model};
+use crate::error::{Result, nearest};
+use crate::home::{Home, expand_tilde};
+
+static MACHINE_ZONE: LazyLock<Zone> = LazyLock::new(Zone::of_this_machine);
+
+pub fn settings(
+    home: &Home,
+    bot: &str,
+    source: &Source,
+    defaults: &Entries,
+    own: &Entries,
+) -> Result<Settings> {
+    let all = own.over(defaults, &[]);
+    let (model, childrens_model) = model::both(source, defaults, own)?;
+    let usual = Settings::new(bot, model);
+    let channels = channels::all(defaults, own)?;
+    let owners = all.read("people.owners", channels::owners)?.unwrap_or_default();
+    let reachable_owner = owners.iter().find(|owner| channels.contains_key(owner.channel()));
+    let notices = all.read("home", |entry| channels::home(entry, &channels))?;
+    let conversation = all.read("conversation", |entry| entry.choice(&["by-circle", "single"]))?;
+    Ok(Settings {
+        role: all.read("role", Entry::text)?.unwrap_or_default().to_owned(),
+        zone: all.read("timezone", zone)?.unwrap_or_else(|| MACHINE_ZONE.clone()),
+        project: all.read("project", |entry| project(entry, &home.bot(bot)))?,
+        home: notices.or(reachable_owner.cloned().map(Into::into)).unwrap_or(usual.home),
+        single_conversation: conversation == Some("single"),
+        members: all.read("people.members", channels::members)?.unwrap_or_default(),
+        budget: budget(&all.under("budget"), usual.budget)?,
+        children: ChildSettings {
+            model: childrens_model,
+            ..children(&all.under("children"), usual.children)?
+        },
+        owners,
+        channels,
+        ..usual
+    })
+}
+
+fn zone(entry: &Entry) -> Result<Zone> {
+    let name = entry.filled()?;
+    name.parse().map_err(|_| {
+        let zones = || Zone::names().iter().copied();
+        let city = format!("/{}", name.replace(' ', "_").to_lowercase());
+        let meant = zones().find(|zone| zone.to_lowercase().ends_with(&city));
+        let meant = meant.or_else(|| nearest(name, zones())).unwrap_or_default();
+        entry.wrong("is not a time zone").hint(format!("use an IANA name; the nearest is {meant}"))
+    })
+}
+
+fn project(entry: &Entry, folder: &Path) -> Result<String> {
+    let path = expand_tilde(Path::new(entry.filled()?));
+    let path = path.map(|path| folder.join(path).components().collect::<PathBuf>());
+    path.and_then(|path| path.into_os_string().into_string().ok())
+        .ok_or_else(|| entry.wrong("cannot be made a full path").hint("write it from the root, /"))
+}
+
+fn budget(table: &Entries, usual: Budget) -> Result<Budget> {
+    let daily = |key| table.read(key, |entry| entry.number(0..=UNBOUNDED));
+    let steps = table.read("turn_steps", |entry| entry.number(1..=u32::MAX))?;
+    Ok(Budget {
+        daily_calls: daily("daily_calls")?.unwrap_or(usual.daily_calls),
+        daily_tokens: daily("daily_tokens")?.unwrap_or(usual.daily_tokens),
+        turn_steps: steps.unwrap_or(usual.turn_steps),
+    })
+}
+
+fn children(table: &Entries, usual: ChildSettings) -> Result<ChildSettings> {
+    let thinking = table.read("thinking", |entry| entry.choice(&[High, Xhigh, Max]))?;
+    Ok(ChildSettings {
+        max: table.read("max", |entry| entry.number(0..=u32::MAX))?.unwrap_or(usual.max),
+        thinking: thinking.unwrap_or(usual.thinking),
+        ..usual
+    })
+}
