@@ -51,6 +51,14 @@ pub const ANSWER_CALLS_MAX: usize = 128;
 pub const MODEL_SILENCE_MAX: Duration = Duration::from_secs(10 * 60);
 /// A stream that trickles for longer counts as broken.
 pub const MODEL_CALL_MAX: Duration = Duration::from_secs(60 * 60);
+/// Each token comes wrapped in some hundred bytes. A longer stream counts as broken.
+pub const MODEL_STREAM_BYTES_MAX: usize = 32 * ANSWER_BYTES_MAX;
+/// Token counts follow the end of an answer. If they take longer, they are estimated.
+pub const MODEL_USAGE_WAIT: Duration = Duration::from_secs(1);
+/// Someone is waiting for a server's list of models. A slower one counts as missing.
+pub const MODEL_LIST_WAIT: Duration = Duration::from_secs(5);
+/// A model server's own words in an error are cut to this many characters.
+pub const MODEL_QUOTE_CHARS_MAX: usize = 300;
 /// The page turns once a call has used this share of the context.
 pub const PAGE_FULL_PERCENT: u64 = 80;
 

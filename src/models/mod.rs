@@ -1,1 +1,11 @@
+//! Clients for models' APIs. Each API has a folder; the files beside them serve all.
 
+mod chat;
+mod discover;
+mod exchange;
+mod faults;
+mod prose;
+mod sse;
+
+pub use chat::ChatCompletions;
+pub use discover::{list, local_context};

@@ -1,0 +1,44 @@
+//! OpenAI's chat completions, as the many compatible servers speak it.
+
+mod assembly;
+mod body;
+mod calls;
+mod reasoning;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use reqwest::Method;
+use stead_actors::ports::Model;
+use stead_events::{Answer, Failure, ModelSettings};
+
+use super::exchange::Exchange;
+use crate::home::Home;
+use crate::http;
+
+pub struct ChatCompletions {
+    home: Home,
+}
+
+impl ChatCompletions {
+    pub fn new(home: Home) -> Self {
+        ChatCompletions { home }
+    }
+}
+
+#[async_trait]
+impl Model for ChatCompletions {
+    async fn ask(
+        &self,
+        model: &ModelSettings,
+        body: Bytes,
+        draft: &(dyn for<'t> Fn(&'t str) + Send + Sync),
+    ) -> Result<Answer, Failure> {
+        let exchange = Exchange::new(&self.home, model, body)?;
+        let response = exchange.send(Method::POST, "/chat/completions").await?;
+        assembly::read(&exchange, response.bytes_stream().map_err(http::explain), draft).await
+    }
+}

@@ -1,0 +1,114 @@
+//! One request to a model's server, and the words for its failure.
+//!
+//! Invariant: whatever the server wrote reaches a `Failure` only through [`Exchange::quote`].
+
+use bytes::Bytes;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Method, Response, Url};
+use secrecy::{ExposeSecret, SecretString};
+use stead_events::limits::{ANSWER_BYTES_MAX, MODEL_QUOTE_CHARS_MAX, MODEL_SILENCE_MAX};
+use stead_events::{Failure, Fault, ModelSettings, Usage, roughly};
+use tokio::time::{Instant, timeout_at};
+
+use super::faults;
+use crate::home::Home;
+use crate::{http, secrets};
+
+const BYTES_PER_TOKEN: u64 = 4;
+
+pub struct Exchange<'m> {
+    pub model: &'m ModelSettings,
+    pub body: Bytes,
+    pub began: Instant,
+    key: Option<SecretString>,
+}
+
+impl<'m> Exchange<'m> {
+    pub fn new(home: &Home, model: &'m ModelSettings, body: Bytes) -> Result<Self, Failure> {
+        let key = model.key.as_ref().map(|key| secrets::reveal(home, key)).transpose();
+        let key = key.map_err(|error| Failure::new(Fault::Setup, error.to_string()))?;
+        Ok(Exchange { model, body, began: Instant::now(), key })
+    }
+
+    /// The response, if its status is a success. `path` is under the base URL.
+    pub async fn send(&self, method: Method, path: &str) -> Result<Response, Failure> {
+        let mut request =
+            http::request(method, &format!("{}{path}", self.model.base_url)).map_err(unusable)?;
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key.expose_secret());
+        }
+        if !self.body.is_empty() {
+            request = request.header(CONTENT_TYPE, "application/json").body(self.body.clone());
+        }
+        let answered = async {
+            let response = request.send().await.map_err(|error| self.unanswered(error))?;
+            if response.status().is_success() {
+                return Ok(response);
+            }
+            let (status, wait_ms) = (response.status(), faults::wait_ms(response.headers()));
+            // The status still tells the class if the body is lost.
+            let body = http::body(response, ANSWER_BYTES_MAX).await.unwrap_or_else(Bytes::from);
+            Err(faults::class(self, status.as_u16(), wait_ms, &body))
+        };
+        timeout_at(self.began + MODEL_SILENCE_MAX, answered).await.unwrap_or_else(|_| {
+            let cause = format!("nothing came for {}", roughly(MODEL_SILENCE_MAX));
+            Err(Failure { usage: self.estimate(0), ..self.broken(&cause) })
+        })
+    }
+
+    fn unanswered(&self, error: reqwest::Error) -> Failure {
+        if error.is_builder() {
+            unusable(http::explain(error))
+        } else if error.is_connect() {
+            let problem = format!(
+                "Cannot reach {}: {}. Check that the server is running and that `base_url` is right.",
+                server(self.model),
+                self.quote(&http::explain(error)),
+            );
+            Failure::new(Fault::Unavailable { wait_ms: None }, problem)
+        } else {
+            // The request may have arrived, and so may have been paid for.
+            Failure { usage: self.estimate(0), ..self.broken(&http::explain(error)) }
+        }
+    }
+
+    pub fn broken(&self, cause: &str) -> Failure {
+        let problem = format!(
+            "{} gave no usable answer: {}. If this goes on, check the server or try another model.",
+            server(self.model),
+            self.quote(cause),
+        );
+        Failure::new(Fault::Broken, problem)
+    }
+
+    /// The cost of this request and of `output_bytes` of answer, going by their sizes.
+    pub fn estimate(&self, output_bytes: usize) -> Usage {
+        let tokens = |bytes: usize| (bytes as u64).div_ceil(BYTES_PER_TOKEN);
+        Usage { input: tokens(self.body.len()), cached: 0, output: tokens(output_bytes) }
+    }
+
+    /// The server's words as one short line, without the key.
+    pub fn quote(&self, text: &str) -> String {
+        let text = match &self.key {
+            Some(key) => text.replace(key.expose_secret(), "[key]"),
+            None => text.to_owned(),
+        };
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+        let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        match line.char_indices().nth(MODEL_QUOTE_CHARS_MAX) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line.trim_end_matches('.').to_owned(),
+        }
+    }
+}
+
+fn unusable(cause: String) -> Failure {
+    let fix = "Set `base_url` to an address such as http://localhost:11434/v1.";
+    Failure::new(Fault::Setup, format!("Cannot call the model: {cause}. {fix}"))
+}
+
+/// The base URL's scheme, host and port. The rest can hold a secret.
+pub fn server(model: &ModelSettings) -> String {
+    Url::parse(&model.base_url)
+        .map_or_else(|_| model.provider.clone(), |url| url.origin().ascii_serialization())
+}
