@@ -1,0 +1,115 @@
+//! What people do.
+
+use serde_json::{Value, json};
+
+use super::world::{World, bot_user, buttons};
+use super::{Sent, Telegram};
+
+/// A message that a person is about to post. Mentions and commands in it are marked as entities.
+#[derive(Clone, Debug)]
+pub struct Say {
+    chat: i64,
+    user: i64,
+    text: String,
+    mention: bool,
+    topic: Option<i64>,
+    reply_to: Option<i64>,
+}
+
+impl Say {
+    pub fn direct(user: i64, text: impl Into<String>) -> Say {
+        Say::group(user, user, text)
+    }
+
+    pub fn group(chat: i64, user: i64, text: impl Into<String>) -> Say {
+        Say { chat, user, text: text.into(), mention: false, topic: None, reply_to: None }
+    }
+
+    /// Puts the bot's `@name` in front.
+    pub fn mention(self) -> Say {
+        Say { mention: true, ..self }
+    }
+
+    pub fn topic(self, topic: i64) -> Say {
+        Say { topic: Some(topic), ..self }
+    }
+
+    pub fn reply_to(self, message_id: i64) -> Say {
+        Say { reply_to: Some(message_id), ..self }
+    }
+}
+
+impl World {
+    pub fn say(&mut self, token: &str, say: Say) -> i64 {
+        let text = match say.mention {
+            true => format!("@{} {}", Telegram::username(token), say.text),
+            false => say.text,
+        };
+        let mut message = json!({ "from": person(say.user), "text": text });
+        let entities = entities(&text);
+        if !entities.is_empty() {
+            message["entities"] = entities.into();
+        }
+        let quoted = say.reply_to.and_then(|id| self.find(token, say.chat, id));
+        if let Some(Value::Object(mut quoted)) = quoted.map(|stored| stored.message.clone()) {
+            quoted.remove("reply_to_message");
+            message["reply_to_message"] = quoted.into();
+        } else if let Some(topic) = say.topic {
+            // Any other message in a topic replies to the one that opened it: here, the bot's.
+            message["reply_to_message"] = json!({
+                "message_id": topic,
+                "date": 1,
+                "chat": super::world::chat_info(say.chat),
+                "from": bot_user(token),
+                "forum_topic_created": { "name": format!("Topic {topic}"), "icon_color": 0 },
+            });
+        }
+        let (id, message) = self.post(token, (say.chat, say.topic), message, None);
+        self.bot(token).queue("message", message);
+        id
+    }
+
+    pub fn redeliver(&mut self, token: &str, chat: i64, id: i64) -> Option<()> {
+        let message = self.find(token, chat, id)?.message.clone();
+        self.bot(token).queue("message", message);
+        Some(())
+    }
+
+    pub fn press(&mut self, token: &str, sent: &Sent, label: &str, user: i64) -> Option<()> {
+        let message = self.find(token, sent.chat, sent.id)?.message.clone();
+        let button = buttons(&message["reply_markup"]).find(|button| button["text"] == label)?;
+        let bot = self.bot(token);
+        let query = json!({
+            "id": (bot.last_update + 1).to_string(),
+            "from": person(user),
+            "chat_instance": sent.chat.to_string(),
+            "data": button["callback_data"],
+            "message": message,
+        });
+        bot.queue("callback_query", query);
+        Some(())
+    }
+}
+
+fn person(user: i64) -> Value {
+    json!({ "id": user, "is_bot": false, "first_name": format!("User {user}") })
+}
+
+fn entities(text: &str) -> Vec<Value> {
+    let (mut entities, mut offset) = (Vec::new(), 0);
+    for word in text.split_inclusive(char::is_whitespace) {
+        let marked = [("@", "mention"), ("/", "bot_command")]
+            .into_iter()
+            .find_map(|(sign, kind)| Some((word.strip_prefix(sign)?, kind)));
+        if let Some((name, kind)) = marked {
+            let rest =
+                name.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_@".contains(c));
+            if rest.len() < name.len() && !rest.starts_with('/') {
+                let length = word.len() - rest.len();
+                entities.push(json!({ "type": kind, "offset": offset, "length": length }));
+            }
+        }
+        offset += word.encode_utf16().count();
+    }
+    entities
+}

@@ -1,0 +1,204 @@
+//! HTTP, the long poll, and the faults that a test can script.
+
+use std::future::pending;
+use std::io;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::Shared;
+use super::methods::{Answer, Refusal};
+use super::world::bot_id;
+
+const POLL_SECONDS_MAX: u64 = 50;
+const UPDATES_MAX: u64 = 100;
+
+/// The fate of one call.
+#[derive(Clone, Debug)]
+pub enum Twist {
+    /// Nothing unusual.
+    Pass,
+    /// Waits, acts even if the client has died by then, waits again, and answers.
+    Delay { before: Duration, after: Duration },
+    /// Cuts the connection and does not act.
+    DropRequest,
+    /// Acts, then cuts the connection.
+    DropReply,
+    /// Cuts the connection, and acts this much later.
+    LandLate(Duration),
+    /// Never acts and never answers.
+    Hang,
+    /// Acts and never answers.
+    HoldReply,
+    /// Answers 429 with a wait of this many seconds.
+    RetryAfter(u64),
+    /// Answers with this status and description.
+    Refuse(u16, String),
+    /// Answers with this result and does not act.
+    Answer(Value),
+}
+
+pub async fn serve(listener: TcpListener, shared: Shared) -> io::Result<()> {
+    let listener = listener.tap_io(|stream| {
+        if let Err(error) = stream.set_nodelay(true) {
+            tracing::debug!(%error, "cannot set TCP_NODELAY");
+        }
+    });
+    axum::serve(listener, Router::new().fallback(handle).with_state(shared)).await
+}
+
+async fn handle(State(shared): State<Shared>, uri: Uri, body: Bytes) -> Response {
+    let route = uri.path().strip_prefix("/bot").and_then(|rest| rest.split_once('/'));
+    let Some((token, method)) = route.filter(|(token, _)| bot_id(token).is_some()) else {
+        return respond(Err(Refusal::new(404, "Not Found")));
+    };
+    let Ok(params) = serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }) else {
+        return respond(Err(Refusal::new(400, "Bad Request: can't parse JSON")));
+    };
+    let name = method.to_ascii_lowercase();
+    let intercept = {
+        let mut world = shared.world();
+        *world.calls.entry(name.clone()).or_default() += 1;
+        world.intercept.clone()
+    };
+    let twist = intercept.map_or(Twist::Pass, |intercept| intercept(token, method, &params));
+    Call { shared, token: token.to_owned(), method: name, params }.meet(twist).await
+}
+
+struct Call {
+    shared: Shared,
+    token: String,
+    method: String,
+    params: Value,
+}
+
+impl Call {
+    async fn meet(self, twist: Twist) -> Response {
+        match twist {
+            Twist::Pass => respond(self.act().await),
+            Twist::Delay { before, after } => {
+                // A poll ends with its client; anything else outlives it.
+                let answer = match self.is_poll() {
+                    true => Ok(self.act_after(before).await),
+                    false => tokio::spawn(self.act_after(before)).await,
+                };
+                sleep(after).await;
+                answer.map_or_else(|_| cut(), respond)
+            }
+            Twist::DropRequest => cut(),
+            Twist::DropReply => {
+                let _lost = self.act().await;
+                cut()
+            }
+            Twist::LandLate(wait) => {
+                tokio::spawn(self.act_after(wait));
+                cut()
+            }
+            Twist::Hang => pending().await,
+            Twist::HoldReply => {
+                let _lost = self.act().await;
+                pending().await
+            }
+            Twist::RetryAfter(seconds) => {
+                let refusal = Refusal {
+                    parameters: json!({ "retry_after": seconds }),
+                    ..Refusal::new(429, format!("Too Many Requests: retry after {seconds}"))
+                };
+                ([(header::RETRY_AFTER, seconds)], respond(Err(refusal))).into_response()
+            }
+            Twist::Refuse(code, description) => respond(Err(Refusal::new(code, description))),
+            Twist::Answer(result) => respond(Ok(result)),
+        }
+    }
+
+    fn is_poll(&self) -> bool {
+        self.method == "getupdates"
+    }
+
+    async fn act_after(self, wait: Duration) -> Answer {
+        sleep(wait).await;
+        self.act().await
+    }
+
+    async fn act(&self) -> Answer {
+        if self.is_poll() {
+            return self.poll().await;
+        }
+        self.shared.world().call(&self.token, &self.method, &self.params)
+    }
+
+    async fn poll(&self) -> Answer {
+        let seconds = self.params["timeout"].as_u64().unwrap_or(0).min(POLL_SECONDS_MAX);
+        let limit = self.params["limit"].as_u64().unwrap_or(UPDATES_MAX).clamp(1, UPDATES_MAX);
+        let offset = self.params["offset"].as_i64().unwrap_or(0);
+        let deadline = Instant::now() + Duration::from_secs(seconds);
+        let (open, stirred) = {
+            let mut world = self.shared.world();
+            let bot = world.bot(&self.token);
+            while bot.updates.pop_front_if(|(id, _)| *id < offset).is_some() {}
+            bot.polls += 1;
+            bot.polling = true;
+            bot.stirred.notify_waiters();
+            (OpenPoll { call: self, number: bot.polls }, bot.stirred.clone())
+        };
+        loop {
+            let stir = stirred.notified();
+            let updates = open.updates(limit as usize)?;
+            if !updates.is_empty() || seconds == 0 || timeout_at(deadline, stir).await.is_err() {
+                return Ok(updates.into());
+            }
+        }
+    }
+}
+
+struct OpenPoll<'c> {
+    call: &'c Call,
+    number: u64,
+}
+
+impl OpenPoll<'_> {
+    fn updates(&self, limit: usize) -> Result<Vec<Value>, Refusal> {
+        let mut world = self.call.shared.world();
+        let bot = world.bot(&self.call.token);
+        if bot.polls != self.number {
+            return Err(Refusal::new(409, "Conflict: terminated by other getUpdates request"));
+        }
+        Ok(bot.updates.iter().take(limit).map(|(_, update)| update.clone()).collect())
+    }
+}
+
+impl Drop for OpenPoll<'_> {
+    fn drop(&mut self) {
+        let mut world = self.call.shared.world();
+        let bot = world.bot(&self.call.token);
+        bot.polling &= bot.polls != self.number;
+    }
+}
+
+fn respond(answer: Answer) -> Response {
+    match answer {
+        Ok(result) => Json(json!({ "ok": true, "result": result })).into_response(),
+        Err(Refusal { code, description, parameters }) => {
+            let mut body = json!({ "ok": false, "error_code": code, "description": description });
+            if !parameters.is_null() {
+                body["parameters"] = parameters;
+            }
+            let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            (status, Json(body)).into_response()
+        }
+    }
+}
+
+/// A body that fails makes the server close the connection.
+fn cut() -> Response {
+    let failure = Err::<Bytes, _>(io::Error::from(io::ErrorKind::ConnectionReset));
+    Body::from_stream(futures_util::stream::iter([failure])).into_response()
+}
