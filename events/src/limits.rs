@@ -72,6 +72,18 @@ pub const OUTPUT_KEPT_BYTES_MAX: usize = 16 * MIB;
 pub const OUTPUT_FILES_MAX: usize = 50;
 /// `write` and `edit` hold a file in memory. They refuse a larger one.
 pub const EDIT_BYTES_MAX: usize = 16 * MIB;
+/// `read` passes over this much of a file to reach an offset, and then gives up.
+pub const READ_SKIP_BYTES_MAX: usize = 256 * MIB;
+/// A shorter key is a placeholder such as `none`. Masking it would garble output, so it stays.
+pub const MASKED_BYTES_MIN: usize = 8;
+/// Buttons on one message. `send` refuses more.
+pub const BUTTONS_MAX: usize = 10;
+/// A button's label comes back whole when it is pressed. `send` refuses a longer one.
+pub const BUTTON_BYTES_MAX: usize = 64;
+/// Linux takes less than 128 KiB in one argument. A longer command is refused.
+pub const COMMAND_BYTES_MAX: usize = 120 * KIB;
+/// Killed processes get this long to go. One that cannot be killed is then left.
+pub const COMMAND_DIES_WITHIN: Duration = Duration::from_secs(5);
 /// A command that names no timeout is stopped after this long.
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 /// A longer timeout is refused.

@@ -1,1 +1,153 @@
+//! The model's tools. A new one is a module with a [`Tool`], and a line in [`TOOLS`].
+//!
+//! Every error here is read by a model, so it says how to mend the call.
 
+mod arguments;
+mod bash;
+mod change;
+mod claims;
+mod edit;
+mod files;
+mod read;
+mod send;
+mod shown;
+mod task;
+mod write;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use stead_actors::ports::{Job, ToolSpec, Tools};
+use stead_events::{Circle, Output, Plan, Settings};
+
+use self::arguments::Arguments;
+pub use self::bash::{REAPER_ARGUMENT, reap};
+use self::claims::Claims;
+use crate::home::Home;
+
+/// In the order that the model is offered them.
+const TOOLS: &[&dyn Tool] =
+    &[&read::Read, &write::Write, &edit::Edit, &bash::Bash, &send::Send, &task::Task];
+
+#[async_trait]
+trait Tool: Sync {
+    /// Goes in every request, so every byte counts.
+    fn spec(&self) -> ToolSpec;
+
+    fn for_children(&self) -> bool {
+        true
+    }
+
+    /// Changes nothing. It may block.
+    fn plan(&self, call: &Call, arguments: &Arguments) -> Result<Plan, String>;
+
+    /// A tool whose plan the rules carry out leaves this as it is.
+    async fn run(&self, call: &Call, _plan: &Plan) -> Result<String, String> {
+        Err(call.foreign_plan())
+    }
+
+    /// A tool that is not safe to run twice must replace this.
+    async fn recover(&self, call: &Call, plan: &Plan) -> Result<String, String> {
+        self.run(call, plan).await
+    }
+}
+
+/// Mints `$STEAD_TOKEN` for a command, from its bot's name and its circle.
+pub type ShellToken = Arc<dyn Fn(&str, &Circle) -> String + Send + Sync>;
+
+pub struct Toolbox {
+    shared: Arc<Shared>,
+    bot_specs: Vec<ToolSpec>,
+    child_specs: Vec<ToolSpec>,
+}
+
+/// What all calls on the machine have in common.
+struct Shared {
+    home: Home,
+    shells: bash::Shells,
+    claims: Arc<Claims>,
+}
+
+impl Toolbox {
+    /// `program` is the `stead` binary.
+    pub fn new(home: Home, program: PathBuf, shell_token: ShellToken) -> Self {
+        let shells = bash::Shells::new(program, shell_token);
+        Toolbox {
+            shared: Arc::new(Shared { home, shells, claims: Arc::default() }),
+            bot_specs: offered(false).map(Tool::spec).collect(),
+            child_specs: offered(true).map(Tool::spec).collect(),
+        }
+    }
+
+    /// Keeps the variables that hold this bot's keys out of every bot's commands from now on.
+    pub fn hide(&self, settings: &Settings) {
+        self.shared.shells.hide(settings);
+    }
+
+    fn find(&self, job: &Job) -> Result<(&'static dyn Tool, Call), String> {
+        let (name, for_child) = (&job.call.name, job.child.is_some());
+        let tool = offered(for_child).find(|tool| tool.spec().name == name).ok_or_else(|| {
+            let names: Vec<_> = self.specs(for_child).iter().map(|spec| spec.name).collect();
+            format!("You have no tool {}. Use one of: {}.", shown::quote(name), names.join(", "))
+        })?;
+        Ok((tool, Call { shared: self.shared.clone(), job: Arc::new(job.clone()) }))
+    }
+}
+
+fn offered(for_child: bool) -> impl Iterator<Item = &'static dyn Tool> {
+    TOOLS.iter().copied().filter(move |tool| !for_child || tool.for_children())
+}
+
+#[async_trait]
+impl Tools for Toolbox {
+    fn specs(&self, for_child: bool) -> &[ToolSpec] {
+        if for_child { &self.child_specs } else { &self.bot_specs }
+    }
+
+    async fn plan(&self, job: &Job) -> Result<Plan, String> {
+        let (tool, call) = self.find(job)?;
+        call.blocking(move |call| tool.plan(call, &call.arguments(tool)?)).await
+    }
+
+    async fn run(&self, job: &Job, plan: &Plan) -> Output {
+        match self.find(job) {
+            Ok((tool, call)) => tool.run(&call, plan).await.into(),
+            Err(problem) => Output::error(problem),
+        }
+    }
+
+    async fn recover(&self, job: &Job, plan: &Plan) -> Output {
+        match self.find(job) {
+            Ok((tool, call)) => tool.recover(&call, plan).await.into(),
+            Err(problem) => Output::error(problem),
+        }
+    }
+}
+
+/// A job, and all that a tool needs to do it.
+#[derive(Clone)]
+struct Call {
+    shared: Arc<Shared>,
+    job: Arc<Job>,
+}
+
+impl Call {
+    fn arguments(&self, tool: &dyn Tool) -> Result<Arguments, String> {
+        Arguments::parse(&self.job.call.arguments, tool.spec())
+    }
+
+    /// Keeps file work off the runtime's workers.
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Call) -> Result<T, String> + Send + 'static,
+    ) -> Result<T, String> {
+        let call = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&call)).await;
+        done.map_err(|error| format!("The tool broke: {error}."))?
+    }
+
+    fn foreign_plan(&self) -> String {
+        format!("`{}` cannot carry out this plan, which is a bug in Stead.", self.job.call.name)
+    }
+}

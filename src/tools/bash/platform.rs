@@ -1,0 +1,113 @@
+//! All that differs between systems. Only Linux can find a process that left its group.
+
+pub use system::*;
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::collections::HashSet;
+    use std::ffi::CString;
+    use std::fs::{self, File};
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
+
+    use rustix::process::{self, Pid, Signal};
+
+    /// A program that can still be started after an upgrade has replaced its file.
+    pub struct Binary {
+        path: PathBuf,
+        _open: Option<File>,
+    }
+
+    impl Binary {
+        /// If the file cannot be opened, starting it by name says why.
+        pub fn hold(program: &Path) -> Self {
+            let open = File::open(program).ok();
+            let held = open.as_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
+            Binary { path: held.map_or_else(|| program.to_owned(), PathBuf::from), _open: open }
+        }
+
+        pub fn path(&self) -> &Path {
+            &self.path
+        }
+    }
+
+    /// Takes a name, and adopts every orphan among this process's descendants.
+    pub fn become_reaper(name: &str) -> io::Result<()> {
+        rustix::thread::set_name(&CString::new(name)?)?;
+        Ok(process::set_child_subreaper(Some(process::getpid()))?)
+    }
+
+    /// Kills the rest of `leader`'s session and all descendants. Says whether any was alive.
+    pub fn kill_family(leader: Pid) -> bool {
+        let leader = leader.as_raw_pid();
+        // A process may end while it is being listed.
+        let listed = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut others: Vec<_> = listed
+            .filter_map(|entry| Stat::of(entry.file_name().to_str()?.parse().ok()?))
+            .filter(|stat| stat.pid != leader)
+            .collect();
+        let (mut family, mut any_alive) = (HashSet::from([leader]), false);
+        while let Some(index) =
+            others.iter().position(|stat| stat.session == leader || family.contains(&stat.parent))
+        {
+            let stat = others.swap_remove(index);
+            family.insert(stat.pid);
+            // A zombie may still have threads, so it is killed too.
+            let killed =
+                Pid::from_raw(stat.pid).map(|pid| process::kill_process(pid, Signal::KILL));
+            any_alive |= killed == Some(Ok(())) && !stat.zombie;
+        }
+        any_alive
+    }
+
+    struct Stat {
+        pid: i32,
+        zombie: bool,
+        parent: i32,
+        session: i32,
+    }
+
+    impl Stat {
+        fn of(pid: i32) -> Option<Stat> {
+            // `PID (NAME) STATE PARENT GROUP SESSION …`, where the name may hold any byte.
+            let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
+            let line = String::from_utf8_lossy(&line);
+            let mut fields = line.rsplit_once(") ")?.1.split(' ');
+            Some(Stat {
+                pid,
+                zombie: fields.next()? == "Z",
+                parent: fields.next()?.parse().ok()?,
+                session: fields.nth(1)?.parse().ok()?,
+            })
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::io;
+    use std::path::{Path, PathBuf};
+
+    use rustix::process::Pid;
+
+    pub struct Binary(PathBuf);
+
+    impl Binary {
+        pub fn hold(program: &Path) -> Self {
+            Binary(program.to_owned())
+        }
+
+        pub fn path(&self) -> &Path {
+            &self.0
+        }
+    }
+
+    pub fn become_reaper(_name: &str) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn kill_family(_leader: Pid) -> bool {
+        false
+    }
+}

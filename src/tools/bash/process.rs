@@ -1,0 +1,124 @@
+//! The daemon's side of a reaper. Dropping it closes the line, and the reaper kills the command.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+use std::{fmt, io};
+
+use rustix::process::Pid;
+use stead_events::limits::COMMAND_DIES_WITHIN;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::platform;
+use super::reaper::{Report, kill_group, until_gone};
+
+/// A reaper says two short lines.
+const REPORT_BYTES_MAX: u64 = 4096;
+
+pub struct Process {
+    reaper: Child,
+    orders: OwnedWriteHalf,
+    reports: Lines<BufReader<Take<OwnedReadHalf>>>,
+    group: Option<Pid>,
+}
+
+pub enum End {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut(Duration),
+    Failed(String),
+    ReaperLost,
+}
+
+impl Process {
+    /// Starts a reaper, which waits for its command. Also gives the command's stdout and stderr.
+    pub fn spawn(mut reaper: Command) -> io::Result<(Process, pipe::Receiver)> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let (reports, orders) = UnixStream::from_std(ours)?.into_split();
+        let reports = BufReader::new(reports.take(REPORT_BYTES_MAX)).lines();
+        let (output, writer) = io::pipe()?;
+        let output = pipe::Receiver::from_owned_fd(output.into())?;
+        reaper.stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer);
+        Ok((Process { reaper: reaper.spawn()?, orders, reports, group: None }, output))
+    }
+
+    /// Returns once the command and all that it started are gone.
+    pub async fn run(mut self, command: &str, limit: Duration) -> End {
+        let ordered = async {
+            self.orders.write_all((serde_json::to_string(command)? + "\n").as_bytes()).await?;
+            self.last_report().await
+        };
+        let (end, report) = match timeout(limit, ordered).await {
+            Ok(report) => (None, report),
+            Err(_) => (Some(End::TimedOut(limit)), self.hang_up().await),
+        };
+        if report.is_err() {
+            self.kill_in_its_place().await;
+        }
+        if let Err(error) = self.reaper.kill().await {
+            tracing::warn!(%error, "cannot collect a command's reaper");
+        }
+        end.or(report.ok()).unwrap_or(End::ReaperLost)
+    }
+
+    async fn hang_up(&mut self) -> io::Result<End> {
+        self.orders.shutdown().await?;
+        timeout(COMMAND_DIES_WITHIN, self.last_report()).await?
+    }
+
+    async fn last_report(&mut self) -> io::Result<End> {
+        while let Some(line) = self.reports.next_line().await? {
+            match serde_json::from_str(&line)? {
+                // To `kill`, group 1 means every process.
+                Report::Started(group) => {
+                    self.group = Pid::from_raw(if group > 1 { group } else { 0 })
+                }
+                Report::Failed(problem) => return Ok(End::Failed(problem)),
+                Report::Ended(status) => {
+                    let status = ExitStatus::from_raw(status);
+                    let signalled = End::Signalled(status.signal().unwrap_or_default());
+                    return Ok(status.code().map_or(signalled, End::Exited));
+                }
+            }
+        }
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    /// For a reaper that is dead or stuck. It is not collected yet, so its ID is still its own.
+    async fn kill_in_its_place(&self) {
+        let reaper = self.reaper.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let group = self.group;
+        let killed = tokio::task::spawn_blocking(move || {
+            // The family first: the group's death would cut the ties to those that left it.
+            until_gone(|| reaper.is_some_and(platform::kill_family));
+            group.into_iter().for_each(kill_group);
+        });
+        if let Err(error) = killed.await {
+            tracing::warn!(%error, "cannot kill what a command left");
+        }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            End::Exited(code) => write!(f, "exit code {code}"),
+            End::Signalled(signal) => write!(f, "killed by signal {signal}"),
+            End::TimedOut(limit) => {
+                write!(
+                    f,
+                    "timed out after {} s; raise `timeout` if it needs longer",
+                    limit.as_secs()
+                )
+            }
+            End::Failed(problem) => write!(f, "cannot run the command: {problem}"),
+            End::ReaperLost => f.write_str("stopped, because the process that watched it died"),
+        }
+    }
+}

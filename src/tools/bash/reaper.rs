@@ -1,0 +1,120 @@
+//! The small process between the daemon and a command.
+//!
+//! Invariant: when the shell ends or the line to the daemon closes, all that the shell started is
+//! killed. The kernel closes the line however the daemon dies.
+//!
+//! The line is a socket on stdin. It carries JSON Lines: the command in, [`Report`]s out.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::io::retry_on_intr;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+use stead_events::limits::COMMAND_DIES_WITHIN;
+
+use super::platform;
+
+/// The first argument that makes the binary a reaper.
+pub const REAPER_ARGUMENT: &str = "--reap";
+/// Not the daemon's name: whoever kills the daemon by name must spare its reapers.
+pub const NAME: &str = "reaper";
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// The shell's process group.
+    Started(i32),
+    /// The shell's wait status. Nothing is left running.
+    Ended(i32),
+    Failed(String),
+}
+
+/// The reaper's `main`. `shell` is the shell's command line, up to the command itself.
+pub fn reap(shell: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let served = io::stdin().as_fd().try_clone_to_owned().and_then(|line| {
+        let line = UnixStream::from(line);
+        let ended = run(shell.into_iter(), &line);
+        tell(&line, &ended.map_or_else(|error| Report::Failed(error.to_string()), Report::Ended))
+    });
+    // If the line is gone, there is nobody to tell why.
+    if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run(mut shell: impl Iterator<Item = OsString>, line: &UnixStream) -> io::Result<i32> {
+    // Out of the daemon's process group, and away from its terminal.
+    let me = process::setsid()?;
+    platform::become_reaper(NAME)?;
+
+    let mut orders = BufReader::new(line.try_clone()?);
+    let mut order = String::new();
+    orders.read_line(&mut order)?;
+    let command: String = serde_json::from_str(&order)?;
+
+    let program = shell.next().unwrap_or_default();
+    // In a group of its own, so that `kill 0` misses the reaper.
+    let started = Command::new(&program)
+        .args(shell)
+        .arg(command)
+        .stdin(Stdio::null())
+        .process_group(0)
+        .spawn();
+    let started =
+        started.map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+    let shell = Pid::from_child(&started);
+
+    let status = watch(shell, line, orders);
+    kill_group(shell);
+    until_gone(|| has_children().then(|| platform::kill_family(me)).is_some());
+    status
+}
+
+/// Waits for the shell to end, and ends it if the line closes first.
+fn watch(shell: Pid, line: &UnixStream, mut orders: BufReader<UnixStream>) -> io::Result<i32> {
+    tell(line, &Report::Started(shell.as_raw_pid()))?;
+    thread::Builder::new().spawn(move || {
+        // An error on the line means the same as its end, and the shell may be gone already.
+        _ = io::copy(&mut orders, &mut io::sink());
+        _ = process::kill_process(shell, Signal::KILL);
+    })?;
+    loop {
+        // Orphans end here too.
+        match retry_on_intr(|| process::wait(WaitOptions::empty()))? {
+            Some((pid, status)) if pid == shell => return Ok(status.as_raw()),
+            _ => {}
+        }
+    }
+}
+
+/// Collects the dead on the way. Most commands leave nothing, and so cost no search.
+fn has_children() -> bool {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// Repeats `kill` while it finds something, since a process can fork as it is being killed.
+pub fn until_gone(mut kill: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while kill() && start.elapsed() < COMMAND_DIES_WITHIN {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+pub fn kill_group(group: Pid) {
+    // It fails when the group is empty, which is the aim.
+    _ = process::kill_process_group(group, Signal::KILL);
+}
+
+fn tell(mut line: &UnixStream, report: &Report) -> io::Result<()> {
+    line.write_all((serde_json::to_string(report)? + "\n").as_bytes())
+}

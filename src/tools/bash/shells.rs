@@ -1,0 +1,90 @@
+//! What all commands share: their turns, their environment and the reaper's binary.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, io};
+
+use stead_events::limits::{CHILD_COMMANDS_MAX, COMMANDS_MAX};
+use stead_events::{Credential, Settings};
+use tokio::process::Command;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::platform::Binary;
+use super::reaper::{NAME, REAPER_ARGUMENT};
+use crate::tools::{Call, ShellToken};
+
+/// All that a command inherits when it works for someone other than the owner.
+const PLAIN_VARIABLES: &[&str] =
+    &["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
+
+pub struct Shells {
+    program: PathBuf,
+    binary: Binary,
+    token: ShellToken,
+    /// Names of variables. It only grows: a variable keeps its key when a bot stops naming it.
+    hidden: Mutex<HashSet<String>>,
+    turns: Semaphore,
+    child_turns: Semaphore,
+}
+
+impl Shells {
+    pub fn new(program: PathBuf, token: ShellToken) -> Self {
+        Shells {
+            binary: Binary::hold(&program),
+            program,
+            token,
+            hidden: Mutex::default(),
+            turns: Semaphore::new(COMMANDS_MAX),
+            child_turns: Semaphore::new(CHILD_COMMANDS_MAX),
+        }
+    }
+
+    pub fn hide(&self, settings: &Settings) {
+        self.hidden().extend(settings.credentials().filter_map(|credential| match credential {
+            Credential::Env(name) => Some(name.clone()),
+            Credential::Secret(_) => None,
+        }));
+    }
+
+    /// A child queues for the children's share first, so that it takes no turn while it waits.
+    pub async fn wait_for_turn(&self, child: bool) -> Result<Vec<SemaphorePermit<'_>>, String> {
+        let mut permits = Vec::new();
+        for turns in child.then_some(&self.child_turns).into_iter().chain([&self.turns]) {
+            permits.push(turns.acquire().await.map_err(|error| error.to_string())?);
+        }
+        Ok(permits)
+    }
+
+    /// The reaper for a call, which hands its folder and environment on to the shell.
+    pub(super) fn reaper(&self, call: &Call, folder: &Path) -> io::Result<Command> {
+        let (settings, circle) = (&call.job.settings, &call.job.circle);
+        self.hide(settings);
+        let inherits = |name: &OsStr| {
+            let name = name.to_string_lossy();
+            (circle.is_owner() || PLAIN_VARIABLES.contains(&&*name))
+                && !self.hidden().contains(&*name)
+        };
+        let path = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+        let path =
+            self.program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path));
+
+        let mut reaper = Command::new(self.binary.path());
+        reaper
+            .arg0(NAME)
+            .args([REAPER_ARGUMENT, "bash", "-c"])
+            .current_dir(folder)
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| inherits(name)))
+            .env("PATH", env::join_paths(path).map_err(io::Error::other)?)
+            .env("STEAD_HOME", call.shared.home.path())
+            .env("STEAD_BOT", &settings.name)
+            .env("STEAD_TOKEN", (self.token)(&settings.name, circle));
+        Ok(reaper)
+    }
+
+    fn hidden(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.hidden.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,186 @@
+//! A command's output: its two ends in memory, and the whole in a file that outlives a crash.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use stead_events::limits::{OUTPUT_FILES_MAX, OUTPUT_KEPT_BYTES_MAX, OUTPUT_SHOWN_BYTES_MAX};
+use stead_events::{CallId, Digest};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+
+use crate::tools::Call;
+use crate::tools::claims::Claim;
+use crate::tools::files::{self, if_there};
+use crate::tools::shown::{ROOM, Secrets, head, tail, with_note};
+
+/// Twice what is shown of each end, so that a secret that is cut here is never seen.
+const END_BYTES: usize = OUTPUT_SHOWN_BYTES_MAX;
+/// What a pipe holds.
+const CHUNK_BYTES: usize = 64 * 1024;
+
+pub struct Spool {
+    ends: Ends,
+    /// A command runs even if its output cannot be kept: it may be the one that frees the disk.
+    file: io::Result<tokio::fs::File>,
+    claim: Claim,
+}
+
+#[derive(Default)]
+struct Ends {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    total: u64,
+}
+
+impl Spool {
+    /// Blocks.
+    pub(super) fn create(call: &Call) -> Self {
+        let path = path(call);
+        let claim = call.shared.claims.claim(&path);
+        let file = fs::create_dir_all(folder(call)).and_then(|()| File::create(&path));
+        Spool { ends: Ends::default(), file: file.map(tokio::fs::File::from_std), claim }
+    }
+
+    /// Takes in `output` up to its end.
+    pub async fn fill(&mut self, mut output: pipe::Receiver) {
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        loop {
+            chunk.clear();
+            match output.read_buf(&mut chunk).await {
+                Ok(0) => return,
+                Ok(_) => self.push(&chunk).await,
+                Err(error) => return self.file = Err(error),
+            }
+        }
+    }
+
+    async fn push(&mut self, chunk: &[u8]) {
+        let room = (OUTPUT_KEPT_BYTES_MAX as u64).saturating_sub(self.ends.total) as usize;
+        self.ends.push(chunk);
+        if let Ok(file) = &mut self.file
+            && room > 0
+            && let Err(error) = file.write_all(&chunk[..chunk.len().min(room)]).await
+        {
+            self.file = Err(error);
+        }
+    }
+
+    /// What the model is shown. The file stays only if that is not all.
+    pub(super) async fn close(self, call: &Call) -> Result<String, String> {
+        let Spool { ends, file, claim } = self;
+        let flushed = async {
+            let mut file = file?;
+            file.flush().await?;
+            io::Result::Ok(file.into_std().await)
+        };
+        let file = flushed.await;
+        call.blocking(move |call| {
+            let path = path(call);
+            // Files are pruned by age, which for this one starts now.
+            let kept = match file.and_then(|file| file.set_modified(SystemTime::now())) {
+                Ok(()) => whereabouts(&path, ends.total),
+                Err(error) => format!("It could not be kept: {error}."),
+            };
+            let (text, cut) = ends.show(call, &kept);
+            let removed = if cut { Ok(None) } else { if_there(fs::remove_file(&path)) };
+            if let Err(error) =
+                removed.and_then(|_| prune(call, OUTPUT_FILES_MAX - usize::from(cut)))
+            {
+                tracing::warn!(%error, path = %path.display(), "cannot clear old output");
+            }
+            drop(claim);
+            Ok(text)
+        })
+        .await
+    }
+}
+
+/// The output of a command that was cut off. The file stays, as this may be cut off too.
+pub(super) fn salvage(call: &Call) -> String {
+    let path = path(call);
+    let note = match if_there(files::open(&path).and_then(Ends::of)) {
+        Ok(Some(ends)) if ends.total >= OUTPUT_KEPT_BYTES_MAX as u64 => {
+            return ends.show(call, &format!("It is in {}. Any more was lost.", path.display())).0;
+        }
+        Ok(Some(ends)) if ends.total > 0 => {
+            return ends.show(call, &whereabouts(&path, ends.total)).0;
+        }
+        Ok(Some(_)) => "None of its output had been saved yet.".to_owned(),
+        // The file is made as the command starts, and removed just before its result is logged.
+        Ok(None) => {
+            "Its output is unknown: it may not have started, or may have finished.".to_owned()
+        }
+        Err(error) => format!("Its output cannot be read: {error}."),
+    };
+    with_note(String::new(), &note)
+}
+
+impl Ends {
+    fn of(mut file: File) -> io::Result<Ends> {
+        let mut ends = Ends { total: file.metadata()?.len(), ..Ends::default() };
+        (&file).take(END_BYTES as u64).read_to_end(&mut ends.head)?;
+        file.seek(SeekFrom::Start(ends.total.saturating_sub(END_BYTES as u64)))?;
+        file.take(END_BYTES as u64).read_to_end(&mut ends.tail)?;
+        Ok(ends)
+    }
+
+    fn push(&mut self, chunk: &[u8]) {
+        self.total += chunk.len() as u64;
+        self.head.extend_from_slice(&chunk[..chunk.len().min(END_BYTES - self.head.len())]);
+        self.tail.extend_from_slice(&chunk[chunk.len().saturating_sub(END_BYTES)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(END_BYTES));
+    }
+
+    /// The text, and whether it is cut. If so, `kept` tells the model where the rest is.
+    fn show(&self, call: &Call, kept: &str) -> (String, bool) {
+        let secrets = Secrets::of(call);
+        let start = secrets.mask(&self.head);
+        if start.len() <= ROOM {
+            return (start, false);
+        }
+        let note = format!("The middle is cut. The output has {} bytes. {kept}", self.total);
+        let each = ROOM.saturating_sub(note.len()) / 2;
+        let start = with_note(head(&start, each).to_owned(), &note);
+        (start + "\n" + tail(&secrets.mask(&self.tail), each), true)
+    }
+}
+
+fn whereabouts(path: &Path, total: u64) -> String {
+    if total > OUTPUT_KEPT_BYTES_MAX as u64 {
+        format!("The first {OUTPUT_KEPT_BYTES_MAX} are in {}", path.display())
+    } else {
+        format!("All are in {}", path.display())
+    }
+}
+
+fn folder(call: &Call) -> PathBuf {
+    call.workspace().join(".output")
+}
+
+/// Follows from the job alone. The hash tells calls apart when a restored log reuses a position.
+fn path(call: &Call) -> PathBuf {
+    let job = &call.job;
+    let who = job.child.map_or("bot".to_owned(), |child| child.to_string());
+    let CallId { answer, index } = job.id;
+    let Digest(hash) = Digest::of(format!("{}{}", job.call.id, job.call.arguments).as_bytes());
+    folder(call).join(format!("{who}-{answer}-{index}-{hash:.6}.txt"))
+}
+
+/// Leaves the files in use, and the newest `keep` of the others.
+fn prune(call: &Call, keep: usize) -> io::Result<()> {
+    let mut idle = Vec::new();
+    for entry in if_there(fs::read_dir(folder(call)))?.into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_type()?.is_file() && !call.shared.claims.is_claimed(&entry.path()) {
+            idle.push(entry);
+        }
+    }
+    let excess = idle.len().saturating_sub(keep);
+    if excess > 0 {
+        // Another command may be pruning too. What it has removed sorts first.
+        idle.sort_by_cached_key(|entry| entry.metadata().and_then(|file| file.modified()).ok());
+    }
+    idle[..excess].iter().try_for_each(|entry| if_there(fs::remove_file(entry.path())).map(drop))
+}

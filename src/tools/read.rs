@@ -1,0 +1,96 @@
+//! `read`: some lines of a text file, in bounded time and memory whatever the file is.
+
+use std::io::{self, BufRead, BufReader, Read as _};
+use std::path::Path;
+
+use async_trait::async_trait;
+use stead_actors::ports::ToolSpec;
+use stead_events::Plan;
+use stead_events::limits::READ_SKIP_BYTES_MAX;
+
+use super::shown::{ROOM, Secrets, head, with_note};
+use super::{Arguments, Call, Tool, files};
+
+/// More than is shown, so that a line or a secret that is cut here is never seen.
+const WINDOW: usize = 2 * ROOM;
+
+pub struct Read;
+
+#[async_trait]
+impl Tool for Read {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "read",
+            description: "Read a text file. offset (from 1) and limit count lines.",
+            parameters: r#"{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}"#,
+        }
+    }
+
+    fn plan(&self, call: &Call, arguments: &Arguments) -> Result<Plan, String> {
+        range(arguments)?;
+        Ok(Plan::Read { path: call.locate(&arguments.text("path")?)? })
+    }
+
+    async fn run(&self, call: &Call, plan: &Plan) -> Result<String, String> {
+        let Plan::Read { path } = plan.clone() else { return Err(call.foreign_plan()) };
+        call.blocking(move |call| {
+            let (offset, limit) = range(&call.arguments(&Read)?)?;
+            // A link may have appeared since the plan was made.
+            let path = call.locate(&path)?;
+            let window = window(Path::new(&path), offset)
+                .map_err(|error| format!("Cannot read {path}: {error}."))?;
+            Ok(show(&Secrets::of(call).mask(&window), offset, limit))
+        })
+        .await
+    }
+}
+
+fn range(arguments: &Arguments) -> Result<(u64, u64), String> {
+    Ok((arguments.count("offset")?.unwrap_or(1), arguments.count("limit")?.unwrap_or(u64::MAX)))
+}
+
+/// The bytes from line `offset` on.
+fn window(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
+    let mut file = BufReader::new(files::open(path)?);
+    if file.fill_buf()?.contains(&0) {
+        return Err(io::Error::other("it is binary; look at it with bash"));
+    }
+    let mut skipped = (&mut file).take(READ_SKIP_BYTES_MAX as u64);
+    let mut lines = 0;
+    while lines + 1 < offset && skipped.skip_until(b'\n')? > 0 {
+        lines += 1;
+    }
+    if skipped.limit() == 0 {
+        return Err(io::Error::other(format!("line {offset} is too far in; reach it with bash")));
+    }
+    let mut window = Vec::new();
+    file.take(WINDOW as u64).read_to_end(&mut window)?;
+    if window.is_empty() && offset > 1 {
+        return Err(io::Error::other(format!("it ends at line {lines}; use a lower offset")));
+    }
+    Ok(window)
+}
+
+fn show(text: &str, offset: u64, limit: u64) -> String {
+    let (mut end, mut lines) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        if lines == limit || end + line.len() > ROOM {
+            break;
+        }
+        end += line.len();
+        lines += 1;
+    }
+    if text.is_empty() {
+        with_note(String::new(), "The file is empty.")
+    } else if end == text.len() {
+        text.to_owned()
+    } else if lines == 0 {
+        let next = offset + 1;
+        let note = format!(
+            "Line {offset} is cut; see the rest with bash. Any later lines start at offset {next}."
+        );
+        with_note(head(text, ROOM).to_owned(), &note)
+    } else {
+        with_note(text[..end].to_owned(), &format!("Continue with offset {}.", offset + lines))
+    }
+}
