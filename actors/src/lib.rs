@@ -1,3 +1,12 @@
 //! What a bot does next, and the actors that see it done. No platform or provider is named here.
 
+pub mod engine;
+mod page;
 pub mod ports;
+pub mod rules;
+pub mod tree;
+
+fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref().copied()).unwrap_or("no reason was given").to_owned()
+}

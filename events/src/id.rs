@@ -67,6 +67,13 @@ impl StreamId {
     pub fn random() -> Self {
         Uuid::new_v4().into()
     }
+
+    /// A child's stream. `seed` is random and logged, so the rules can name it and stay pure.
+    pub fn new(seed: u64, bot: StreamId, child: ChildId) -> Self {
+        let parts = [&seed.to_le_bytes()[..], &bot.0.to_le_bytes(), &child.0.to_le_bytes()];
+        let random = xxhash_rust::xxh3::xxh3_128(&parts.concat());
+        uuid::Builder::from_random_bytes(random.to_le_bytes()).into_uuid().into()
+    }
 }
 
 impl From<Uuid> for StreamId {

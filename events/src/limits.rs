@@ -34,12 +34,19 @@ pub const LOOK_UP_EVENTS_MAX: u64 = 4096;
 /// The first wait after a failure. It doubles up to [`BACKOFF_MAX`].
 pub const BACKOFF_MIN: Duration = Duration::from_millis(500);
 pub const BACKOFF_MAX: Duration = MINUTE;
-/// Work that waits for a server, a key or a platform fails visibly after this long.
-pub const PATIENCE: Duration = DAY;
+/// Work that waits for a server, a key or a platform fails visibly after a day's worth of tries.
+/// Tries are counted, not hours, so that time with the machine off does not use them up.
+pub const PATIENT_TRIES_MAX: u32 = (DAY.as_secs() / BACKOFF_MAX.as_secs()) as u32;
+/// A server that asks for a longer wait is tried again after this long.
+pub const ASKED_WAIT_MAX: Duration = DAY;
+/// A person is told why their answer is late after this many failures in a row.
+pub const QUIET_TRIES_MAX: u32 = 4;
 /// Broken answers may cost money, so a step is tried this often and then fails visibly.
 pub const MODEL_TRIES_MAX: u32 = 5;
 /// An input that crashes its actor this often is set aside.
-pub const STRIKES_MAX: u32 = 3;
+pub const STRIKES_MAX: usize = 3;
+/// Inputs set aside that can still be retried. The log keeps the rest.
+pub const SET_ASIDE_MAX: usize = 100;
 
 // Models
 

@@ -2,10 +2,12 @@
 //!
 //! Every future here may be dropped at any point, and must then leave nothing running.
 
+mod adapters;
 mod channel;
 mod model;
 mod tools;
 
+pub use adapters::*;
 pub use channel::*;
 pub use model::*;
 pub use tools::*;

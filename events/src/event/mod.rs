@@ -204,8 +204,13 @@ pub enum Event {
         to: Target,
         certain: bool,
     },
-    SendFailed {
+    /// The platform will never take the attempt.
+    SendRefused {
         attempt: Pos,
+        to: Target,
+        problem: String,
+    },
+    SendFailed {
         id: SendId,
         to: Target,
         problem: String,

@@ -1,0 +1,211 @@
+//! One stream's loop, with no runtime of its own: decide, commit, acknowledge, then act.
+//! The actors drive it with real tasks and the simulator with scripted ones.
+//!
+//! Invariant: nothing is acknowledged (P1) and no effect starts (P2) until [`Host::commit`] has
+//! returned. After any error the engine is ahead of the log, and must be dropped and loaded again.
+
+mod letters;
+mod orders;
+mod stage;
+mod traffic;
+mod work;
+
+pub use work::{Outside, Work};
+
+use std::collections::{HashMap, HashSet};
+use std::future::Future;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use stead_events::limits::SNAPSHOT_EVERY;
+use stead_events::log::{Batch, LogError, Receipt, Store};
+use stead_events::{Circle, Event, Input, ModelSettings, Pos, StreamId};
+use stead_snapshots::State;
+
+use crate::page::{History, Page};
+use crate::ports::{Adapters, Profile};
+use crate::rules::{self, Effect, Moment};
+
+/// What an engine needs from whatever drives it.
+pub trait Host {
+    /// Stands for someone who waits to hear that their input is on disk.
+    type Ack;
+
+    fn moment(&mut self) -> Moment;
+    fn commit(&mut self, batch: Batch) -> impl Future<Output = Receipt>;
+    fn acknowledge(&mut self, ack: Self::Ack);
+    /// Runs `work` until it gives its result or is stopped.
+    fn start(&mut self, effect: Effect, work: Work);
+    fn stop(&mut self, effect: &Effect);
+    /// Tells a stream's actor that it has mail.
+    fn nudge(&mut self, stream: StreamId);
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fatal {
+    #[error("{}", .0.advice())]
+    Log(#[from] LogError),
+    #[error("it panicked: {0}")]
+    Panic(String),
+}
+
+pub struct Engine<Ack> {
+    store: Arc<Store>,
+    adapters: Arc<dyn Adapters>,
+    stream: StreamId,
+    state: State,
+    profile: Option<Profile>,
+    /// Decided, and folded into the state, but not yet on disk.
+    batch: Batch,
+    acks: Vec<Ack>,
+    /// The staged asks' requests, until their effects start.
+    requests: HashMap<Pos, (ModelSettings, Bytes)>,
+    pages: HashMap<Circle, Page>,
+    running: HashSet<Effect>,
+    snapshot: Pos,
+    damaged_snapshots: usize,
+}
+
+impl<Ack> Engine<Ack> {
+    /// Loads the last good snapshot and the events after it. Call [`Engine::resume`] next.
+    pub fn load(
+        store: Arc<Store>,
+        adapters: Arc<dyn Adapters>,
+        stream: StreamId,
+    ) -> Result<Self, LogError> {
+        let (loaded, profile) = store.read(|log| {
+            let loaded = stead_snapshots::load(log, stream, Pos::END)?;
+            let history = History { log, stream, staged: &[], is_child: false };
+            let settings = loaded.state.settings.as_ref().map(|_| loaded.state.settings_pos);
+            let profile = settings.map(|pos| history.profile(pos)).transpose()?;
+            Ok::<_, LogError>((loaded, profile))
+        })?;
+        Ok(Engine {
+            store,
+            adapters,
+            stream,
+            state: loaded.state,
+            profile,
+            batch: Batch { snapshots: loaded.fresh, ..Batch::new(stream) },
+            acks: Vec::new(),
+            requests: HashMap::new(),
+            pages: HashMap::new(),
+            running: HashSet::new(),
+            snapshot: loaded.snapshot,
+            damaged_snapshots: loaded.damaged.len(),
+        })
+    }
+
+    /// Includes what is staged.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+
+    pub fn damaged_snapshots(&self) -> usize {
+        self.damaged_snapshots
+    }
+
+    /// Settles what the last actor left in flight. `files` is what the bot's files say now.
+    pub async fn resume<H: Host<Ack = Ack>>(
+        &mut self,
+        host: &mut H,
+        files: Option<Result<Profile, String>>,
+    ) -> Result<(), Fatal> {
+        let before = self.state.next;
+        let interrupted = self.state.halted || rules::has_open_attempts(&self.state);
+        // An input that crashed the last actor goes first: `Resumed` would put a result out of
+        // date, and it would come again and again without ever being set aside.
+        self.take_struck_mail(host).await?;
+        self.refresh(host, files).await?;
+        if interrupted {
+            self.take(host, Event::Resumed { before }.into()).await?;
+        }
+        // The last actor may have died between leaving mail and saying so.
+        let working = self.state.children.values().filter(|child| child.is_working());
+        let family =
+            working.map(|child| child.stream).chain(self.state.parent.as_ref().map(|p| p.stream));
+        family.for_each(|stream| host.nudge(stream));
+        Ok(())
+    }
+
+    /// Logs what the bot's files say, if that differs from what is in force.
+    pub async fn refresh<H: Host<Ack = Ack>>(
+        &mut self,
+        host: &mut H,
+        files: Option<Result<Profile, String>>,
+    ) -> Result<(), Fatal> {
+        let event = match files {
+            None => return Ok(()),
+            Some(Ok(profile)) => {
+                if self.profile.as_ref() == Some(&profile) && self.state.settings_problem.is_none()
+                {
+                    return Ok(());
+                }
+                let settings = Box::new((*profile.settings).clone());
+                Event::SettingsChanged { settings, brief: profile.brief.to_string() }
+            }
+            Some(Err(problem)) => Event::SettingsRejected { problem },
+        };
+        self.take(host, event.into()).await
+    }
+
+    /// Decides on an input. Nothing is on disk until [`Engine::flush`].
+    pub async fn take<H: Host<Ack = Ack>>(
+        &mut self,
+        host: &mut H,
+        input: Input,
+    ) -> Result<(), Fatal> {
+        self.take_letter(host, None, input.into()).await
+    }
+
+    /// `ack` is given back once everything taken so far is on disk.
+    pub fn acknowledge_later(&mut self, ack: Ack) {
+        self.acks.push(ack);
+    }
+
+    /// Commits what is staged, then makes what is running match what the state says should be.
+    pub async fn flush<H: Host<Ack = Ack>>(&mut self, host: &mut H) -> Result<(), Fatal> {
+        let mut batch = std::mem::replace(&mut self.batch, Batch::new(self.stream));
+        if self.state.next.0 >= self.snapshot.0 + SNAPSHOT_EVERY {
+            self.snapshot = self.state.next;
+            batch.snapshots.push((self.snapshot, stead_snapshots::encode(&self.state)));
+        }
+        let addressees: Vec<StreamId> = batch.mail_left.iter().map(|(stream, _)| *stream).collect();
+        if !batch.is_empty() {
+            host.commit(batch).await?;
+        }
+        self.reconcile(host)?;
+        self.acks.drain(..).for_each(|ack| host.acknowledge(ack));
+        addressees.into_iter().for_each(|stream| host.nudge(stream));
+        Ok(())
+    }
+
+    fn reconcile<H: Host<Ack = Ack>>(&mut self, host: &mut H) -> Result<(), LogError> {
+        let pending = if self.state.halted { Vec::new() } else { rules::pending(&self.state) };
+        let mut unwanted = std::mem::take(&mut self.running);
+        let new: Vec<&Effect> = pending.iter().filter(|effect| !unwanted.remove(effect)).collect();
+        unwanted.iter().for_each(|effect| host.stop(effect));
+        if !new.is_empty() {
+            self.store.clone().read(|log| {
+                for effect in new {
+                    host.start(effect.clone(), self.order(log, effect)?);
+                }
+                Ok::<_, LogError>(())
+            })?;
+        }
+        self.requests.clear();
+        self.running = pending.into_iter().collect();
+        Ok(())
+    }
+
+    /// Frees the pages of conversations that have no open work.
+    pub fn drop_idle_pages(&mut self) {
+        if self.batch.records.is_empty() {
+            self.pages.retain(|circle, _| self.state.conversations.contains_key(circle));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Gathers from the log all that an effect needs, so that its task reads no state.
+
+use stead_events::log::{LogError, Reader};
+use stead_events::{CallId, Circle, Event, Failure, Fault, Place, Pos, Settings};
+use stead_snapshots::{Outgoing, SendStatus};
+
+use super::traffic::traffic;
+use super::{Engine, Work};
+use crate::ports::{Job, Parcel};
+use crate::rules::Effect;
+
+impl<Ack> Engine<Ack> {
+    pub(super) fn order(&mut self, log: &Reader, effect: &Effect) -> Result<Work, LogError> {
+        Ok(match effect {
+            Effect::Ask { circle, attempt } => {
+                let attempt = *attempt;
+                let (model, body) =
+                    self.requests.remove(&attempt).ok_or(LogError::Missing(attempt))?;
+                if let Some(problem) = self.over_budget(log)? {
+                    let failure = Failure::new(Fault::OverBudget, problem);
+                    return Ok(Work::Settled(Event::ModelFailed { attempt, failure }));
+                }
+                let conversation = self.state.conversations.get(circle);
+                let step =
+                    conversation.filter(|c| c.page_turn.is_none() && self.state.parent.is_none());
+                let draft_for = step.and_then(|c| c.turn.as_ref()).map(|turn| turn.target.clone());
+                Work::Ask { attempt, model, body, draft_for }
+            }
+            Effect::Plan { circle, call } => Work::Plan(self.job(log, circle, *call)?),
+            Effect::Run { circle, call, plan, cut_off } => {
+                let Event::ToolPlanned { plan, .. } = log.record(self.stream, *plan)?.event else {
+                    return Err(LogError::Missing(*plan));
+                };
+                Work::Run { job: self.job(log, circle, *call)?, plan, cut_off: *cut_off }
+            }
+            Effect::Send { place, attempt } => Work::Send {
+                attempt: *attempt,
+                parcel: self.parcel(log, self.first_send(place, *attempt)?)?,
+            },
+            Effect::LookUp { place, attempt, .. } => {
+                let send = self.first_send(place, *attempt)?;
+                let others = self.state.outbox.values().filter_map(|lane| lane.front());
+                let open = others.filter(|other| other.progress.status != SendStatus::Ready);
+                let traffic = traffic(log, self.stream, send, open.count() - 1)?;
+                Work::LookUp { attempt: *attempt, parcel: self.parcel(log, send)?, traffic }
+            }
+            Effect::ShowTyping(target) => Work::ShowTyping(target.clone()),
+        })
+    }
+
+    /// The ledger already counts the call in hand, so bots and children cannot overspend together.
+    fn over_budget(&self, log: &Reader) -> Result<Option<String>, LogError> {
+        let Some(Settings { budget, zone, .. }) = self.state.settings.as_deref() else {
+            return Ok(None);
+        };
+        let spent = log.spent(self.account(), zone.day(self.state.now))?;
+        let (key, limit, unit) = if spent.calls.max(0).unsigned_abs() > budget.daily_calls {
+            ("daily_calls", budget.daily_calls, "model calls")
+        } else if spent.tokens.max(0).unsigned_abs() >= budget.daily_tokens {
+            ("daily_tokens", budget.daily_tokens, "tokens")
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(format!(
+            "Today's budget of {limit} {unit} is spent. It is renewed at midnight, or raise it with \
+             `stead bot set budget.{key} NUMBER`."
+        )))
+    }
+
+    fn job(&self, log: &Reader, circle: &Circle, id: CallId) -> Result<Job, LogError> {
+        let call = match log.record(self.stream, id.answer)?.event {
+            Event::ModelAnswered { answer, .. } => answer.calls.into_iter().nth(id.index as usize),
+            _ => None,
+        };
+        let (call, settings) =
+            call.zip(self.state.settings.clone()).ok_or(LogError::Missing(id.answer))?;
+        let child = self.state.parent.as_ref().map(|parent| parent.child);
+        Ok(Job { settings, circle: circle.clone(), child, id, call })
+    }
+
+    fn first_send(&self, place: &Place, attempt: Pos) -> Result<&Outgoing, LogError> {
+        self.state.outbox.get(place).and_then(|lane| lane.front()).ok_or(LogError::Missing(attempt))
+    }
+
+    fn parcel(&self, log: &Reader, send: &Outgoing) -> Result<Parcel, LogError> {
+        let Event::SendQueued { id, post, .. } = log.record(self.stream, send.queued)?.event else {
+            return Err(LogError::Missing(send.queued));
+        };
+        Ok(Parcel { id, post, part: send.part, possible_repeat: send.progress.unknowns > 0 })
+    }
+}

@@ -1,0 +1,63 @@
+//! Reads the messages around a doubtful send from the log, for a platform's look-up to go by.
+
+use stead_events::limits::{LOOK_UP_EVENTS_MAX, SEND_SETTLES};
+use stead_events::log::{LogError, Reader};
+use stead_events::{Event, Pos, Record, StreamId, Time};
+use stead_snapshots::{Outgoing, SendStatus};
+
+use crate::ports::{Seen, Traffic};
+
+pub fn traffic(
+    log: &Reader,
+    stream: StreamId,
+    send: &Outgoing,
+    others_open: usize,
+) -> Result<Traffic, LogError> {
+    let (SendStatus::Doubtful { since, .. }, Some(first)) =
+        (send.progress.status, send.progress.first_doubted)
+    else {
+        return Err(LogError::Missing(send.last));
+    };
+    let place = &send.to.place;
+    let on_channel = |seen: &Seen| seen.place.channel() == place.channel();
+    let mut traffic =
+        Traffic { settled_at: since + SEND_SETTLES, others_open, ..Traffic::default() };
+
+    let start = Pos(first.0.saturating_sub(LOOK_UP_EVENTS_MAX));
+    let mut unsearched_until = None;
+    for logged in log.stream(stream, start..first)?.rev() {
+        let record = logged?.record;
+        let seen = seen(log, stream, &record)?.filter(on_channel);
+        let own = !matches!(record.event, Event::MessageReceived(_));
+        let own_here = own && seen.as_ref().is_some_and(|seen| seen.place == *place);
+        traffic.before.extend(seen);
+        unsearched_until = (!own_here && record.pos > Pos(0)).then_some(record.at);
+        if own_here {
+            break;
+        }
+    }
+    // An older message of the bot's may lie in what was not searched. A message that was delivered
+    // late can be older still, and would make that one look like the send in doubt.
+    traffic.before.retain(|seen| unsearched_until.is_none_or(|until: Time| seen.posted_at > until));
+
+    for logged in log.stream(stream, first..Pos(first.0 + LOOK_UP_EVENTS_MAX))? {
+        traffic.after.extend(seen(log, stream, &logged?.record)?.filter(on_channel));
+    }
+    Ok(traffic)
+}
+
+fn seen(log: &Reader, stream: StreamId, record: &Record) -> Result<Option<Seen>, LogError> {
+    Ok(match &record.event {
+        Event::MessageReceived(message) => message.id.clone().map(|id| Seen {
+            place: message.target.place.clone(),
+            message: id,
+            posted_at: message.sent_at,
+        }),
+        Event::PartConfirmed { attempt, to, message }
+        | Event::SendConfirmed { attempt, to, message, .. } => {
+            let posted_at = log.record(stream, *attempt)?.at;
+            Some(Seen { place: to.place.clone(), message: message.clone(), posted_at })
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,159 @@
+//! Carries out an effect through the adapters, and says what came of it as an input.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use stead_events::{Event, Failure, Fault, ModelSettings, Output, Plan, Pos, Target};
+
+use crate::ports::{Adapters, Channel, Delivery, Finding, Job, Landed, Parcel, Traffic, Trouble};
+
+/// A quick answer needs no sign, and is spared the request.
+const TYPING_AFTER: Duration = Duration::from_millis(400);
+/// Platforms show the sign for about five seconds.
+const TYPING_EVERY: Duration = Duration::from_secs(4);
+
+#[derive(Debug)]
+pub enum Work {
+    /// `draft_for`: where the answer will go, if it is a reply.
+    Ask {
+        attempt: Pos,
+        model: ModelSettings,
+        body: Bytes,
+        draft_for: Option<Target>,
+    },
+    Plan(Job),
+    Run {
+        job: Job,
+        plan: Plan,
+        cut_off: bool,
+    },
+    Send {
+        attempt: Pos,
+        parcel: Parcel,
+    },
+    LookUp {
+        attempt: Pos,
+        parcel: Parcel,
+        traffic: Traffic,
+    },
+    /// Never ends by itself.
+    ShowTyping(Target),
+    /// The outcome is known without doing anything.
+    Settled(Event),
+}
+
+/// What lies outside one bot.
+pub trait Outside: Sync {
+    fn adapters(&self) -> &dyn Adapters;
+    /// The bot's own connection to a channel.
+    fn channel(&self, name: &str) -> Result<Arc<dyn Channel>, String>;
+    /// The next piece of an answer that is still being written.
+    fn draft(&self, attempt: Pos, target: &Target, text: &str);
+}
+
+impl Work {
+    /// An adapter that panics has failed, and takes nothing else down.
+    pub async fn perform(self, outside: &dyn Outside) -> Option<Event> {
+        let panic = match AssertUnwindSafe(self.attempt(outside)).catch_unwind().await {
+            Ok(outcome) => return outcome,
+            Err(panic) => panic,
+        };
+        let problem = format!("Stead failed inside: {}.", crate::panic_message(&*panic));
+        Some(match self {
+            Work::Ask { attempt, .. } => {
+                Event::ModelFailed { attempt, failure: Failure::new(Fault::Broken, problem) }
+            }
+            Work::Plan(job) | Work::Run { job, .. } => {
+                Event::ToolFinished { call: job.id, output: Output::error(problem) }
+            }
+            Work::Send { attempt, parcel } => {
+                Event::SendDoubted { attempt, to: parcel.post.to, problem }
+            }
+            Work::LookUp { attempt, parcel, .. } => {
+                Event::SendNotFound { attempt, to: parcel.post.to, certain: false }
+            }
+            Work::ShowTyping(_) | Work::Settled(_) => return None,
+        })
+    }
+
+    async fn attempt(&self, outside: &dyn Outside) -> Option<Event> {
+        let adapters = outside.adapters();
+        Some(match self {
+            Work::Ask { attempt, model, body, draft_for } => {
+                let attempt = *attempt;
+                let draft =
+                    |text: &str| draft_for.iter().for_each(|to| outside.draft(attempt, to, text));
+                match adapters.model(model).ask(model, body.clone(), &draft).await {
+                    Ok(answer) => Event::ModelAnswered { attempt, answer },
+                    Err(failure) => Event::ModelFailed { attempt, failure },
+                }
+            }
+            Work::Plan(job) => match adapters.tools().plan(job).await {
+                Ok(plan) => Event::ToolPlanned { call: job.id, plan },
+                Err(problem) => {
+                    Event::ToolFinished { call: job.id, output: Output::error(problem) }
+                }
+            },
+            Work::Run { job, plan, cut_off } => {
+                let tools = adapters.tools();
+                let output = if *cut_off { tools.recover(job, plan) } else { tools.run(job, plan) };
+                Event::ToolFinished { call: job.id, output: output.await }
+            }
+            Work::Send { attempt, parcel } => {
+                let (attempt, to) = (*attempt, parcel.post.to.clone());
+                let delivery = match outside.channel(to.place.channel()) {
+                    Ok(channel) => channel.send(parcel).await,
+                    Err(problem) => Delivery::Refused(problem),
+                };
+                match delivery {
+                    Delivery::Landed(landed) => confirmed(attempt, parcel, landed),
+                    Delivery::Deferred(trouble) => deferred(attempt, to, trouble),
+                    Delivery::Unknown(problem) => Event::SendDoubted { attempt, to, problem },
+                    Delivery::Refused(problem) => Event::SendRefused { attempt, to, problem },
+                }
+            }
+            Work::LookUp { attempt, parcel, traffic } => {
+                let (attempt, to) = (*attempt, parcel.post.to.clone());
+                let finding = match outside.channel(to.place.channel()) {
+                    Ok(channel) => channel.look_up(parcel, traffic).await,
+                    Err(problem) => return Some(Event::SendRefused { attempt, to, problem }),
+                };
+                match finding {
+                    Ok(Finding::Landed(landed)) => confirmed(attempt, parcel, landed),
+                    Ok(finding) => {
+                        Event::SendNotFound { attempt, to, certain: finding == Finding::Absent }
+                    }
+                    Err(trouble) => deferred(attempt, to, trouble),
+                }
+            }
+            Work::ShowTyping(target) => {
+                tokio::time::sleep(TYPING_AFTER).await;
+                let channel = outside.channel(target.place.channel()).ok()?;
+                loop {
+                    if let Err(Trouble { problem, .. }) = channel.show_typing(target).await {
+                        tracing::debug!("no typing sign for {target}: {problem}");
+                        return None;
+                    }
+                    tokio::time::sleep(TYPING_EVERY).await;
+                }
+            }
+            Work::Settled(event) => event.clone(),
+        })
+    }
+}
+
+fn confirmed(attempt: Pos, parcel: &Parcel, Landed { message, last }: Landed) -> Event {
+    let to = parcel.post.to.clone();
+    match last {
+        true => Event::SendConfirmed { attempt, id: parcel.id.clone(), to, message },
+        false => Event::PartConfirmed { attempt, to, message },
+    }
+}
+
+fn deferred(attempt: Pos, to: Target, Trouble { problem, wait }: Trouble) -> Event {
+    let wait_ms = wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
+    Event::SendDeferred { attempt, to, wait_ms, problem }
+}

@@ -1,0 +1,220 @@
+//! What the model sees of a conversation: a fold of its circle's events since the page last turned.
+//! A page is a cache. It can be dropped at any time and loaded again, with the same result.
+//!
+//! Invariant: only events of the page's own circle reach it (P8), and every tool call on it has a
+//! result by the time it is rendered.
+
+mod prompt;
+mod render;
+mod transcript;
+
+use std::sync::Arc;
+
+use stead_events::log::{LogError, Reader};
+use stead_events::{Ask, CallId, Circle, Event, Heard, Output, Pos, Purpose, Record, StreamId};
+
+use crate::ports::{Entry, Profile};
+
+/// The stream that a page belongs to, with the events that are not yet committed.
+pub struct History<'h> {
+    pub log: &'h Reader<'h>,
+    pub stream: StreamId,
+    pub staged: &'h [Record],
+    pub is_child: bool,
+}
+
+impl History<'_> {
+    pub fn record(&self, pos: Pos) -> Result<Record, LogError> {
+        let index = self.staged.first().and_then(|first| pos.0.checked_sub(first.pos.0));
+        match index.and_then(|index| self.staged.get(index as usize)) {
+            Some(record) => Ok(record.clone()),
+            None => self.log.record(self.stream, pos),
+        }
+    }
+
+    pub fn profile(&self, pos: Pos) -> Result<Profile, LogError> {
+        match self.record(pos)?.event {
+            Event::SettingsChanged { settings, brief } => {
+                Ok(Profile { settings: Arc::from(settings), brief: brief.into() })
+            }
+            _ => Err(LogError::Missing(pos)),
+        }
+    }
+}
+
+struct Line {
+    pos: Pos,
+    entry: Entry,
+    /// A fresh page has the present instructions, and needs no note of how they changed.
+    outlives_page: bool,
+}
+
+pub struct Page {
+    circle: Circle,
+    /// Frozen at the page's first ask, so that the provider's cache keeps working.
+    system: Option<String>,
+    /// The settings of the last ask: their position, and the system prompt that they would give.
+    instructions: Option<(Pos, Profile, String)>,
+    lines: Vec<Line>,
+    /// The open attempt is for a summary, whose answer is not part of the conversation.
+    summarising: bool,
+    cache: render::Cache,
+}
+
+impl Page {
+    pub fn load(history: &History, circle: &Circle) -> Result<Page, LogError> {
+        let staged =
+            history.staged.iter().rev().filter(|record| record.circle.as_ref() == Some(circle));
+        let logged = history.log.circle(history.stream, circle)?.rev();
+        let mut records = Vec::new();
+        let mut start = None;
+        for record in staged.cloned().map(Ok).chain(logged.map(|logged| logged.map(|l| l.record))) {
+            let record = record?;
+            if start.is_some_and(|start| record.pos < start) {
+                break;
+            }
+            if let Event::PageTurned { from, .. } = record.event {
+                start.get_or_insert(from);
+            }
+            records.extend(concerns_page(&record.event).then_some(record));
+        }
+        let mut page = Page {
+            circle: circle.clone(),
+            system: None,
+            instructions: None,
+            lines: Vec::new(),
+            summarising: false,
+            cache: render::Cache::default(),
+        };
+        records.iter().rev().try_for_each(|record| page.apply(history, record))?;
+        Ok(page)
+    }
+
+    pub fn apply(&mut self, history: &History, record: &Record) -> Result<(), LogError> {
+        let pos = record.pos;
+        match &record.event {
+            Event::ModelAsked(ask) => self.ask(history, pos, ask)?,
+            Event::ModelAnswered { answer, .. } => {
+                let empty = answer.text.is_empty() && answer.calls.is_empty();
+                if !self.summarising && !empty {
+                    self.push(pos, Entry::Assistant(answer.clone()));
+                    if !answer.calls.is_empty() {
+                        self.push(pos, Entry::Results(Vec::new()));
+                    }
+                }
+            }
+            Event::ToolFinished { call, output } => self.result(*call, output.clone()),
+            Event::ToolDetached { call } => self.result(*call, Output::ok(prompt::STILL_RUNNING)),
+            Event::TurnEnded { outcome, forget_from, .. } => {
+                if let Some(from) = forget_from {
+                    self.lines.retain(|line| line.pos < *from || !line.outlives_page);
+                    self.cache.forget_lines();
+                }
+                if let Some(note) = prompt::turn_ended(*outcome, forget_from.is_some()) {
+                    self.push(pos, Entry::User(note));
+                }
+            }
+            Event::PageTurned { summary, messages, from } => {
+                self.turn(history, summary, messages, *from)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, history: &History, pos: Pos, ask: &Ask) -> Result<(), LogError> {
+        let Purpose::Step { hears, nudge } = &ask.purpose else {
+            self.summarising = true;
+            return Ok(());
+        };
+        self.summarising = false;
+        self.cache.asked(pos);
+        let profile = self.instruct(history, pos, ask.settings)?;
+        for input in hears {
+            self.push(pos, Entry::User(prompt::heard(&history.record(*input)?, &profile.settings)));
+        }
+        nudge.iter().for_each(|nudge| self.push(pos, Entry::User(prompt::nudge(*nudge))));
+        Ok(())
+    }
+
+    /// Brings the page up to the settings at `settings`, by a note if its system prompt is frozen.
+    fn instruct(
+        &mut self,
+        history: &History,
+        ask: Pos,
+        settings: Pos,
+    ) -> Result<Profile, LogError> {
+        let (profile, system) = match self.instructions.take() {
+            Some((pos, profile, system)) if pos == settings => (profile, system),
+            earlier => {
+                let profile = history.profile(settings)?;
+                let system = prompt::system(
+                    &profile.settings,
+                    &profile.brief,
+                    &self.circle,
+                    history.is_child,
+                );
+                if earlier.is_some_and(|(.., earlier)| earlier != system) {
+                    let entry = Entry::User(prompt::instructions_changed(&system));
+                    self.lines.push(Line { pos: ask, entry, outlives_page: false });
+                }
+                (profile, system)
+            }
+        };
+        self.system.get_or_insert_with(|| system.clone());
+        self.instructions = Some((settings, profile.clone(), system));
+        Ok(profile)
+    }
+
+    /// A background command's late outcome matches no open call here: the model hears it as an input.
+    fn result(&mut self, call: CallId, output: Output) {
+        if let [.., Line { pos, entry: Entry::Assistant(answer), .. }, last] = &mut self.lines[..]
+            && let Entry::Results(results) = &mut last.entry
+            && (*pos, results.len()) == (call.answer, call.index as usize)
+            && let Some(call) = answer.calls.get(results.len())
+        {
+            results.push((call.id.clone(), output));
+        }
+    }
+
+    fn turn(
+        &mut self,
+        history: &History,
+        summary: &str,
+        messages: &[Heard],
+        from: Pos,
+    ) -> Result<(), LogError> {
+        let mut carried = std::mem::take(&mut self.lines);
+        carried.retain(|line| line.pos >= from && line.outlives_page);
+        (self.system, self.instructions, self.cache) = (None, None, render::Cache::default());
+        if !summary.is_empty() {
+            self.push(Pos(0), Entry::User(prompt::summary(summary)));
+        }
+        for Heard { input, ask } in messages {
+            let Event::ModelAsked(Ask { settings, .. }) = history.record(*ask)?.event else {
+                return Err(LogError::Missing(*ask));
+            };
+            let text =
+                prompt::heard(&history.record(*input)?, &history.profile(settings)?.settings);
+            self.push(*ask, Entry::User(text));
+        }
+        self.lines.extend(carried);
+        Ok(())
+    }
+
+    fn push(&mut self, pos: Pos, entry: Entry) {
+        self.lines.push(Line { pos, entry, outlives_page: true });
+    }
+}
+
+fn concerns_page(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::ModelAsked(_)
+            | Event::ModelAnswered { .. }
+            | Event::ToolFinished { .. }
+            | Event::ToolDetached { .. }
+            | Event::TurnEnded { .. }
+            | Event::PageTurned { .. }
+    )
+}

@@ -1,0 +1,116 @@
+//! Turns a page into a request's bytes, and into what the log must add to rebuild them (P6).
+//! The work and the storage grow with what is new since the last request, not with the page.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use stead_events::log::LogError;
+use stead_events::{Digest, ModelSettings, Part, Pos, Purpose, StoredRequest};
+
+use super::transcript::transcript;
+use super::{History, Line, Page, prompt};
+use crate::ports::{Dialect, Entry, ToolSpec};
+
+pub struct Rendered {
+    pub body: Bytes,
+    pub stored: StoredRequest,
+    /// The head, if the log lacks it. Many pages share one, so it is stored as a blob.
+    pub blob: Option<(Digest, Arc<str>)>,
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    /// The page's latest two steps: the one being rendered, and the one before it.
+    latest: Option<Pos>,
+    previous: Option<Pos>,
+    /// The parts of the last request rendered, and the model that it was for.
+    parts: Vec<Arc<str>>,
+    model: Option<ModelSettings>,
+    /// How many lines, and the parts made from them, can no longer change.
+    settled: (usize, usize),
+}
+
+impl Cache {
+    pub fn asked(&mut self, pos: Pos) {
+        self.previous = self.latest.replace(pos);
+    }
+
+    pub fn forget_lines(&mut self) {
+        self.settled = (0, 0);
+    }
+}
+
+impl Page {
+    /// The request for the ask that was last applied.
+    pub fn render(
+        &mut self,
+        history: &History,
+        purpose: &Purpose,
+        (dialect, model): (&dyn Dialect, &ModelSettings),
+        tools: &[ToolSpec],
+    ) -> Result<Rendered, LogError> {
+        if let Purpose::Summary { before, room } = *purpose {
+            let earlier = self.lines.iter().filter(|line| line.pos < before && line.outlives_page);
+            let text =
+                transcript(earlier.map(|line| &line.entry), room.try_into().unwrap_or(usize::MAX));
+            let head = dialect.head(model, prompt::SUMMARY_SYSTEM, &[]);
+            let parts = [head, dialect.entry(model, &Entry::User(text)), dialect.tail().to_owned()];
+            return Ok(store(&parts.map(Arc::from), None, 0));
+        }
+
+        let cache = &mut self.cache;
+        if let (true, Some(previous)) = (cache.parts.is_empty(), cache.previous) {
+            cache.parts =
+                history.log.request(history.stream, previous)?.into_iter().map(Arc::from).collect();
+        }
+        if cache.model.as_ref() != Some(model) {
+            (cache.model, cache.settled) = (Some(model.clone()), (0, 0));
+        }
+        let (mut line_count, kept) = cache.settled;
+        let old = cache.parts.split_off(kept);
+        if kept == 0 {
+            let system = self.system.as_deref().unwrap_or_default();
+            cache.parts.push(dialect.head(model, system, tools).into());
+        }
+        let is_user = |line: &Line| matches!(line.entry, Entry::User(_));
+        for run in self.lines[line_count..].chunk_by(|a, b| is_user(a) && is_user(b)) {
+            line_count += run.len();
+            let part = match run {
+                [line] => dialect.entry(model, &line.entry),
+                // Many chat templates refuse two user messages in a row.
+                _ => dialect.entry(model, &Entry::User(join(run))),
+            };
+            cache.parts.push(part.into());
+            if !is_user(&run[0]) {
+                cache.settled = (line_count, cache.parts.len());
+            }
+        }
+        cache.parts.push(dialect.tail().into());
+        let same = old.iter().zip(&cache.parts[kept..]).take_while(|(old, new)| old == new).count();
+        Ok(store(&cache.parts, cache.previous, kept + same))
+    }
+}
+
+fn join(run: &[Line]) -> String {
+    let texts = run.iter().filter_map(|line| match &line.entry {
+        Entry::User(text) => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n\n")
+}
+
+fn store(parts: &[Arc<str>], base: Option<Pos>, keep: usize) -> Rendered {
+    let body = parts.concat();
+    let blob =
+        parts.first().filter(|_| keep == 0).map(|head| (Digest::of(head.as_bytes()), head.clone()));
+    let head = blob.iter().map(|(digest, _)| Part::Blob(digest.clone()));
+    let rest = parts.iter().skip(keep.max(1)).map(|part| Part::Text(part.to_string()));
+    let stored = StoredRequest {
+        base: base.filter(|_| keep > 0),
+        keep,
+        parts: head.chain(rest).collect(),
+        bytes: body.len() as u64,
+        digest: Digest::of(body.as_bytes()),
+    };
+    Rendered { body: body.into(), stored, blob }
+}

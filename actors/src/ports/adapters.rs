@@ -1,0 +1,30 @@
+//! Where the adapters and the bots' folders come from.
+
+use std::sync::Arc;
+
+use stead_events::{ChannelSettings, ModelSettings, Settings};
+
+use super::{Channel, Model, Tools};
+
+pub trait Adapters: Send + Sync + 'static {
+    /// The names of the bots that should be running.
+    fn bots(&self) -> Result<Vec<String>, String>;
+    fn folder(&self, bot: &str) -> Box<dyn Folder>;
+    fn model(&self, settings: &ModelSettings) -> Arc<dyn Model>;
+    fn channel(&self, name: &str, settings: &ChannelSettings) -> Result<Arc<dyn Channel>, String>;
+    fn tools(&self) -> Arc<dyn Tools>;
+}
+
+/// A bot's settings and the text of its `BOT.md`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Profile {
+    pub settings: Arc<Settings>,
+    pub brief: Arc<str>,
+}
+
+/// A bot's files.
+pub trait Folder: Send + Sync {
+    /// What they say, or what is wrong with them. None if there is no news since the last call,
+    /// which must be cheap to find out: this runs before every turn.
+    fn read(&mut self, in_force: Option<&Settings>) -> Option<Result<Profile, String>>;
+}

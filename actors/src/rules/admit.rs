@@ -1,0 +1,83 @@
+//! Whether an input still means anything, whose confidence it is, and what caused it.
+
+use stead_events::{Circle, Event, Pos, Time};
+use stead_snapshots::{ChildStatus, SendStatus, State};
+
+use super::{check_send, deadline, messages};
+
+#[derive(Default)]
+pub struct Admitted {
+    pub circle: Option<Circle>,
+    pub cause: Option<Pos>,
+}
+
+pub fn admit(state: &State, event: &Event, now: Time) -> Option<Admitted> {
+    let when = |fits: bool| fits.then(Admitted::default);
+    let of = |circle: &Circle, cause| Some(Admitted { circle: Some(circle.clone()), cause });
+    match event {
+        Event::SettingsChanged { .. } | Event::Resumed { .. } | Event::StopRequested { .. } => {
+            when(true)
+        }
+        Event::SettingsRejected { problem } => {
+            when(state.settings_problem.as_ref() != Some(problem))
+        }
+        Event::Halted {} => when(!state.halted),
+        Event::TimerFired {} => when(deadline(state).is_some_and(|due| due <= now)),
+        Event::InputSetAside { input, .. } => {
+            Some(admit(state, &input.event, now).unwrap_or_default())
+        }
+        Event::InputRetried { aside } => {
+            let input = state.set_aside.iter().find(|input| input.pos == *aside)?;
+            Some(Admitted { circle: input.circle.clone(), cause: Some(*aside) })
+        }
+        Event::MessageReceived(message) => of(&messages::circle_of(state, message), None),
+
+        Event::ModelAnswered { attempt, .. } | Event::ModelFailed { attempt, .. } => {
+            let (circle, _) = state.conversations.iter().find(|(_, conversation)| {
+                conversation.call.attempt.is_some_and(|open| open.pos == *attempt)
+            })?;
+            of(circle, Some(*attempt))
+        }
+        Event::ToolPlanned { call: id, .. } | Event::ToolFinished { call: id, .. } => {
+            let (circle, call) =
+                state.conversations.iter().find_map(|(circle, conversation)| {
+                    Some((circle, conversation.open_calls().find(|call| call.id == *id)?))
+                })?;
+            if matches!(event, Event::ToolPlanned { .. }) && call.plan.is_some() {
+                return None;
+            }
+            of(circle, Some(call.run.map_or(id.answer, |run| run.pos)))
+        }
+
+        Event::SendRequested { post, by } => {
+            check_send(state, by, None, &post.to).ok().and(of(by, None))
+        }
+        Event::PartConfirmed { attempt, to, .. }
+        | Event::SendConfirmed { attempt, to, .. }
+        | Event::SendDeferred { attempt, to, .. }
+        | Event::SendDoubted { attempt, to, .. }
+        | Event::SendNotFound { attempt, to, .. }
+        | Event::SendRefused { attempt, to, .. } => {
+            let send = state.outbox.get(&to.place)?.front()?;
+            match send.progress.status {
+                SendStatus::Sending { attempt: open }
+                | SendStatus::Doubtful { attempt: open, .. }
+                    if open == *attempt =>
+                {
+                    Some(Admitted { circle: send.circle.clone(), cause: Some(*attempt) })
+                }
+                _ => None,
+            }
+        }
+
+        Event::ChildReported(report) => {
+            let child = state.children.get(&report.child)?;
+            of(&child.circle, None).filter(|_| child.status != ChildStatus::Stopped)
+        }
+        Event::BriefReceived { parent, .. } => of(&parent.circle, None),
+        Event::NoteReceived { .. } => of(&state.parent.as_ref()?.circle, None),
+
+        // The rest are decisions, which only the rules may make.
+        _ => None,
+    }
+}

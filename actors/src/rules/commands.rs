@@ -1,0 +1,102 @@
+//! Chat commands, which Stead answers itself with no model call.
+
+use stead_events::{Circle, Decline, Event, Message, Pos, TurnOutcome, roughly};
+use stead_snapshots::Source;
+
+use super::{Rules, may_read, owed};
+
+/// More would not fit one chat message.
+const OWED_LINES_MAX: usize = 30;
+
+type Command<'s> = fn(&mut Rules<'s>, &Circle, Pos, &Message) -> String;
+
+impl<'s> Rules<'s> {
+    /// False if the message is not a command.
+    pub(super) fn answer_command(&mut self, circle: &Circle, pos: Pos, message: &Message) -> bool {
+        let commands: [(&str, Command<'s>); 4] = [
+            ("/stop", Self::stop),
+            ("/new", Self::new_page),
+            ("/status", Self::status),
+            ("/owed", Self::list_owed),
+        ];
+        let typed = message.text.trim();
+        let Some((_, run)) = commands.iter().find(|(name, _)| typed.eq_ignore_ascii_case(name))
+        else {
+            return false;
+        };
+        let answered = self.emit(circle, pos, Event::CommandAnswered { message: pos });
+        let text = run(self, circle, answered, message);
+        self.notify(circle, answered, message.target.clone(), text);
+        true
+    }
+
+    fn stop(&mut self, circle: &Circle, cause: Pos, message: &Message) -> String {
+        let sender = Source::Person(message.person.clone());
+        let waiting = self.conversation(circle).into_iter().flat_map(|c| &c.waiting);
+        let theirs =
+            waiting.filter(|input| input.source == sender && input.target == message.target);
+        let withdrawn: Vec<Pos> = theirs.map(|input| input.pos).collect();
+        let mut stopped = !withdrawn.is_empty();
+        for waiting in withdrawn {
+            self.decline(circle, cause, waiting, Decline::Stopped);
+        }
+        stopped |= self.stop_background(circle, cause);
+        if let Some(target) = self.turn(circle).map(|turn| turn.target.clone()) {
+            stopped = true;
+            self.end_turn(circle, cause, TurnOutcome::Stopped, None);
+            if target != message.target {
+                self.notify(circle, cause, target, "I was told to stop before I could answer.");
+            }
+        }
+        let mut text =
+            if stopped { "Stopped." } else { "I was not doing anything here." }.to_owned();
+        if self.state.children.values().any(|child| child.is_working() && child.circle == *circle) {
+            text += " My children are still at work: ask me if they should stop too.";
+        }
+        text
+    }
+
+    fn new_page(&mut self, circle: &Circle, cause: Pos, _: &Message) -> String {
+        let from = self.turn(circle).map_or(self.state.next, |turn| turn.page_from);
+        self.turn_page(circle, cause, String::new(), from);
+        "This is a fresh page. The log still has what came before.".to_owned()
+    }
+
+    fn status(&mut self, circle: &Circle, _: Pos, _: &Message) -> String {
+        let mut lines = vec![match self.turn(circle) {
+            Some(turn) => format!("At work here for {}.", roughly(self.now.since(turn.since))),
+            None => "Idle here.".to_owned(),
+        }];
+        lines.extend(self.state.model_settings().map(|model| format!("Model: {}.", model.name)));
+        lines.push(format!("Open: {} (see /owed).", self.owed_lines(circle).len()));
+        if circle.is_owner() {
+            lines.extend(
+                self.state.settings_problem.iter().chain(&self.state.model.problem).cloned(),
+            );
+        }
+        lines.join("\n")
+    }
+
+    fn list_owed(&mut self, circle: &Circle, _: Pos, _: &Message) -> String {
+        let mut lines = self.owed_lines(circle);
+        if lines.is_empty() {
+            return "I owe nothing here.".to_owned();
+        }
+        if lines.len() > OWED_LINES_MAX {
+            let more = lines.split_off(OWED_LINES_MAX).len();
+            lines.push(format!("- and {more} more"));
+        }
+        lines.join("\n")
+    }
+
+    fn owed_lines(&self, circle: &Circle) -> Vec<String> {
+        let visible = owed(self.state).into_iter().filter(|o| may_read(circle, o.circle.as_ref()));
+        let line = |owed: super::Owed| {
+            let age = roughly(self.now.since(owed.since));
+            let problem = owed.problem.filter(|_| circle.is_owner());
+            let problem = problem.map(|problem| format!(" ({problem})")).unwrap_or_default();
+            format!("- {}, {age} old: waits for {}{problem}", owed.what, owed.waits_for)
+        };
+        visible.map(line).collect()
+    }
+}

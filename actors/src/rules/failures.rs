@@ -1,0 +1,121 @@
+//! What follows when the model gives no usable answer. Every path ends in a retry, which is
+//! counted, or in a turn that fails where its person can see it.
+
+use std::time::Duration;
+
+use stead_events::limits::{
+    ASKED_WAIT_MAX, MODEL_TRIES_MAX, PATIENT_TRIES_MAX, QUIET_TRIES_MAX, backoff,
+};
+use stead_events::{Circle, Event, Failure, Fault, Target, Time};
+use stead_snapshots::Source;
+
+use super::Rules;
+use super::turn::LastWord;
+
+/// A server's own words can name accounts and addresses, so only the owner hears them.
+const FOR_OTHERS: &str = "My model is not working as it should.";
+
+/// The longer of the backoff and what the server asked for.
+pub fn wait(failures: u32, asked_ms: Option<u64>) -> Duration {
+    backoff(failures).max(Duration::from_millis(asked_ms.unwrap_or(0)).min(ASKED_WAIT_MAX))
+}
+
+impl Rules<'_> {
+    pub(super) fn on_failure(&mut self, circle: &Circle, failure: &Failure) {
+        let Some(conversation) = self.conversation(circle) else { return };
+        let (failures, problem) = (conversation.call.failures, failure.problem.as_str());
+        match failure.fault {
+            Fault::Unavailable { wait_ms } => {
+                let wait = wait(failures, wait_ms);
+                let tell = failures >= QUIET_TRIES_MAX || wait > backoff(u32::MAX);
+                self.hold(circle, problem, self.now + wait, tell);
+            }
+            Fault::Setup => self.hold(circle, problem, self.now + backoff(failures), true),
+            Fault::OverBudget => {
+                let midnight =
+                    self.settings().map(|settings| settings.zone.midnight_after(self.now));
+                self.hold(circle, problem, midnight.unwrap_or(self.now), true);
+            }
+            Fault::Broken => self.retry_or_fail(circle, problem, true),
+            Fault::TooLong => self.retry_or_fail(circle, problem, false),
+            // The state now knows of the refusal, so the next try asks for less.
+            Fault::Thinking if failures < MODEL_TRIES_MAX => {}
+            Fault::Overflow { request_bytes, .. } => {
+                self.on_overflow(circle, problem, request_bytes)
+            }
+            Fault::Refused | Fault::Thinking => self.on_refusal(circle, problem),
+        }
+    }
+
+    /// Keeps the work for a fault that costs nothing to try again.
+    fn hold(&mut self, circle: &Circle, problem: &str, until: Time, tell: bool) {
+        let Some(conversation) = self.conversation(circle) else { return };
+        let optional = conversation.page_turn.is_some_and(|order| !order.needed);
+        if optional || conversation.call.failures >= PATIENT_TRIES_MAX {
+            return self.give_up(circle, problem, false);
+        }
+        self.follow(circle, Event::RetrySet { until });
+        if tell {
+            self.tell_of_delay(circle, problem);
+        }
+    }
+
+    /// For a fault that may have cost money. `suspect`: the request itself may be the cause.
+    pub(super) fn retry_or_fail(&mut self, circle: &Circle, problem: &str, suspect: bool) {
+        let tries = self.conversation(circle).map_or(0, |c| c.call.paid_failures);
+        if tries >= MODEL_TRIES_MAX {
+            return self.give_up(circle, problem, suspect);
+        }
+        self.follow(circle, Event::RetrySet { until: self.now + backoff(tries) });
+    }
+
+    /// `suspect`: the page drops what no accepted request has held, or it would spoil every later one.
+    pub(super) fn give_up(&mut self, circle: &Circle, problem: &str, suspect: bool) {
+        let Some(conversation) = self.conversation(circle) else { return };
+        if conversation.page_turn.is_some_and(|order| !order.needed) {
+            self.follow(circle, Event::PageTurnAbandoned {});
+            return;
+        }
+        let Some(turn) = &conversation.turn else { return };
+        let untried = turn.steps.last().map_or(turn.started, |step| step.answer);
+        let problem = if circle.is_owner() { problem } else { FOR_OTHERS };
+        let text = match self.is_child() {
+            true => format!("I could not finish. {problem}"),
+            false => format!(
+                "I could not answer. {problem}\nPlease ask again. If it keeps failing, /new starts \
+                 a fresh page."
+            ),
+        };
+        self.conclude(circle, LastWord::Failure(text, suspect.then_some(untried)));
+    }
+
+    /// Tells each place that waits, once, and the owner, once for a run of failures.
+    pub(super) fn tell_of_delay(&mut self, circle: &Circle, problem: &str) {
+        let Some(conversation) = self.conversation(circle).filter(|_| !self.is_child()) else {
+            return;
+        };
+        let people = conversation.waiting.iter().filter(|w| matches!(w.source, Source::Person(_)));
+        let in_turn = conversation.turn.iter().map(|turn| (&turn.target, turn.told, turn.started));
+        let mut known: Vec<&Target> = Vec::new();
+        let mut untold = Vec::new();
+        for (target, told, pos) in in_turn.chain(people.map(|w| (&w.target, w.told, w.pos))) {
+            if !known.contains(&target) {
+                known.push(target);
+                untold.extend((!told).then(|| (target.clone(), pos)));
+            }
+        }
+        let Some((_, first)) = untold.first() else { return };
+        let cause = conversation.last.max(*first);
+        let tell_owner = !circle.is_owner() && !self.state.model.owner_told;
+        let delayed = self.emit(circle, cause, Event::TurnDelayed {});
+        let shown = if circle.is_owner() { problem } else { FOR_OTHERS };
+        for (target, _) in untold {
+            let text =
+                format!("{shown}\nYour message is kept, and I will answer as soon as I can.");
+            self.notify(circle, delayed, target, text);
+        }
+        if tell_owner {
+            self.tell_owner(delayed, format!("People are waiting for me. {problem}"));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Which conversation a message belongs to, and whether it gets a turn.
+
+use stead_events::limits::WAITING_MAX;
+use stead_events::{Circle, Decline, Event, Message, Pos, Standing};
+use stead_snapshots::State;
+
+use super::Rules;
+
+fn standing(state: &State, message: &Message) -> Standing {
+    match &state.settings {
+        Some(settings) => settings.standing(&message.person),
+        None if message.person.is_terminal() => Standing::Owner,
+        None => Standing::Stranger,
+    }
+}
+
+pub fn circle_of(state: &State, message: &Message) -> Circle {
+    let single = state.settings.as_ref().is_some_and(|settings| settings.single_conversation);
+    match (message.direct, standing(state, message)) {
+        (true, Standing::Owner) => Circle::owner(),
+        (_, Standing::Owner | Standing::Member) if single => Circle::owner(),
+        (true, _) => Circle::person(&message.person),
+        (false, _) => Circle::place(&message.target.place),
+    }
+}
+
+impl Rules<'_> {
+    /// By now the message waits in its conversation. It stays there unless a rule takes it out.
+    pub(super) fn on_message(&mut self, circle: &Circle, pos: Pos, message: &Message) {
+        if standing(self.state, message) == Standing::Stranger {
+            return self.decline(circle, pos, pos, Decline::Stranger);
+        }
+        if !message.addressed {
+            return self.decline(circle, pos, pos, Decline::NotAddressed);
+        }
+        if self.answer_command(circle, pos, message) {
+            return;
+        }
+        let Some(conversation) = self.conversation(circle) else { return };
+        if conversation.waiting.len() > WAITING_MAX {
+            self.decline(circle, pos, pos, Decline::Overloaded);
+            // One notice at a time, or a flood would fill the outbox instead.
+            if !self.state.outbox.contains_key(&message.target.place) {
+                let text = format!(
+                    "{WAITING_MAX} messages already wait for me here, so I cannot take this one. \
+                     Please send it again later."
+                );
+                self.notify(circle, pos, message.target.clone(), text);
+            }
+        } else if conversation.call.retry_at.is_some() && !conversation.call.retry_is_firm {
+            // People write again once they have mended the fault, and should not have to wait.
+            self.follow(circle, Event::RetrySet { until: self.now });
+        }
+    }
+
+    pub(super) fn is_heard(&self, message: &Message) -> bool {
+        message.addressed && standing(self.state, message) != Standing::Stranger
+    }
+
+    pub(super) fn decline(&mut self, circle: &Circle, cause: Pos, message: Pos, reason: Decline) {
+        self.emit(circle, cause, Event::MessageDeclined { message, reason });
+    }
+}

@@ -1,0 +1,148 @@
+//! Every decision that a bot or a child makes, one file for each subject.
+//!
+//! Invariant: nothing here reads a clock, draws a random number or does I/O, and the state changes
+//! only through `evolve`. The same inputs therefore always give the same events.
+
+mod admit;
+mod children;
+mod commands;
+mod effects;
+mod failures;
+mod messages;
+mod outbox;
+mod owed;
+mod page_turn;
+mod set_aside;
+mod tools;
+mod turn;
+
+pub use effects::{Effect, deadline, has_open_attempts, pending};
+pub use outbox::check_send;
+pub use owed::{Owed, owed};
+
+use std::sync::Arc;
+
+use stead_events::{Circle, Event, Input, Pos, Record, Ref, Settings, StreamId, Time};
+use stead_snapshots::{Conversation, State, Turn, evolve};
+
+/// When an input is decided, and all the randomness that its decisions may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub now: Time,
+    pub seed: u64,
+}
+
+/// The input's record and the decisions that follow from it, all folded into `state`.
+/// An input that is out of date, such as the result of an old attempt, gives none.
+pub fn decide(state: &mut State, stream: StreamId, input: Input, at: Moment) -> Vec<Record> {
+    let Some(admit::Admitted { circle, cause }) = admit::admit(state, &input.event, at.now) else {
+        return Vec::new();
+    };
+    let record = Record {
+        pos: state.next,
+        at: at.now,
+        circle,
+        cause: input.cause.or(cause.map(|pos| Ref { stream, pos })),
+        seed: Some(at.seed),
+        event: input.event,
+    };
+    evolve(state, &record);
+    let mut rules = Rules { state, stream, now: at.now, seed: at.seed, decisions: Vec::new() };
+    rules.react(&record);
+    rules.advance();
+    rules.decisions.insert(0, record);
+    rules.decisions
+}
+
+/// One run of the rules. Each decision is folded in at once, so the next one sees it.
+struct Rules<'s> {
+    state: &'s mut State,
+    stream: StreamId,
+    now: Time,
+    seed: u64,
+    decisions: Vec<Record>,
+}
+
+impl Rules<'_> {
+    /// What follows from this input in particular.
+    fn react(&mut self, record: &Record) {
+        let pos = record.pos;
+        let circle = &record.circle.clone().unwrap_or_else(Circle::owner);
+        match &record.event {
+            Event::SettingsRejected { problem } if self.state.settings.is_some() => {
+                self.tell_owner(pos, format!("I am keeping my last good settings. {problem}"));
+            }
+            Event::MessageReceived(message) => self.on_message(circle, pos, message),
+            Event::ModelAnswered { answer, .. } => self.on_answer(circle, answer),
+            Event::ModelFailed { failure, .. } => self.on_failure(circle, failure),
+            Event::ToolPlanned { call, plan } => self.on_plan(circle, *call, plan),
+            Event::SendRequested { post, .. } => self.post(circle, pos, post.clone(), None),
+            Event::SendRefused { to, problem, .. } => self.fail_send(&to.place, problem),
+            Event::SendDeferred { to, .. } | Event::SendNotFound { to, .. } => {
+                self.give_up_if_hopeless(&to.place);
+            }
+            Event::StopRequested { child } => self.stop_children(pos, *child),
+            Event::InputSetAside { input, .. } => self.on_set_aside(record, &input.event),
+            _ => {}
+        }
+    }
+
+    /// Starts whatever can start now.
+    fn advance(&mut self) {
+        if self.state.halted {
+            return;
+        }
+        let conversations = self.state.conversations.iter();
+        let free = conversations.filter(|(_, conversation)| conversation.call.attempt.is_none());
+        for circle in free.map(|(circle, _)| circle.clone()).collect::<Vec<_>>() {
+            self.advance_conversation(&circle);
+        }
+        self.advance_outbox();
+    }
+
+    fn emit(&mut self, circle: &Circle, cause: Pos, event: Event) -> Pos {
+        let record = Record {
+            pos: self.state.next,
+            at: self.now,
+            circle: Some(circle.clone()),
+            cause: Some(Ref { stream: self.stream, pos: cause }),
+            seed: None,
+            event,
+        };
+        evolve(self.state, &record);
+        let pos = record.pos;
+        self.decisions.push(record);
+        pos
+    }
+
+    /// Emits an event that follows from the last thing that happened in a conversation.
+    fn follow(&mut self, circle: &Circle, event: Event) -> Pos {
+        self.emit(circle, self.last(circle), event)
+    }
+
+    fn last(&self, circle: &Circle) -> Pos {
+        let just_now = Pos(self.state.next.0.saturating_sub(1));
+        self.conversation(circle).map_or(just_now, |conversation| conversation.last)
+    }
+
+    fn conversation(&self, circle: &Circle) -> Option<&Conversation> {
+        self.state.conversations.get(circle)
+    }
+
+    fn turn(&self, circle: &Circle) -> Option<&Turn> {
+        self.conversation(circle)?.turn.as_ref()
+    }
+
+    fn settings(&self) -> Option<Arc<Settings>> {
+        self.state.settings.clone()
+    }
+
+    fn is_child(&self) -> bool {
+        self.state.parent.is_some()
+    }
+}
+
+/// Whether work for the circle `reader` may be shown what belongs to `circle` (P8).
+pub fn may_read(reader: &Circle, circle: Option<&Circle>) -> bool {
+    reader.is_owner() || circle == Some(reader)
+}

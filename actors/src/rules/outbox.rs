@@ -1,0 +1,137 @@
+//! Sending: one ID for life, order kept in each place, and no second try without a look-up (P3).
+
+use stead_events::limits::{LANE_MAX, PATIENT_TRIES_MAX, SEND_REPEATS_MAX, SEND_SETTLES};
+use stead_events::{Address, Circle, Event, Person, Place, Pos, Post, SendId, Target, Time};
+use stead_snapshots::{Outgoing, SendStatus, State};
+
+use super::Rules;
+use super::failures::wait;
+
+/// Whether work for the circle `by`, asked for by `asker`, may send to `to`. If not, why.
+pub fn check_send(
+    state: &State,
+    by: &Circle,
+    asker: Option<&Person>,
+    to: &Target,
+) -> Result<(), String> {
+    let place = &to.place;
+    let channels = state.settings.iter().flat_map(|settings| settings.channels.keys());
+    let channels: Vec<&str> =
+        channels.map(String::as_str).chain([stead_events::TERMINAL]).collect();
+    if !channels.contains(&place.channel()) {
+        let (wanted, known) = (place.channel(), channels.join(", "));
+        return Err(format!("This bot has no channel `{wanted}`. It has: {known}."));
+    }
+    if place.is_everyone() {
+        return Err(format!("`{place}` is not one place."));
+    }
+    let own = *by == Circle::place(place) || *by == Circle::person(place) || asker == Some(place);
+    if !by.is_owner() && !own {
+        return Err(format!(
+            "From here, messages can go only to this place or to the person who asked, not to {place}."
+        ));
+    }
+    if state.outbox.get(place).is_some_and(|lane| lane.len() >= LANE_MAX) {
+        return Err(format!("{LANE_MAX} messages already wait to go to {place}. Try again later."));
+    }
+    Ok(())
+}
+
+/// When the next attempt, or the look-up, may start. None while an attempt is in flight.
+pub fn due_at(send: &Outgoing) -> Option<Time> {
+    let progress = &send.progress;
+    let setback = progress.setback.as_ref();
+    let retry = setback.map_or(Time(i64::MIN), |s| s.at + wait(progress.failures, s.wait_ms));
+    match progress.status {
+        SendStatus::Ready => Some(retry),
+        SendStatus::Sending { .. } => None,
+        SendStatus::Doubtful { since, .. } => Some(retry.max(since + SEND_SETTLES)),
+    }
+}
+
+impl Rules<'_> {
+    /// Queues the bot's own words. `origin` is where it was asked for, if a tool call sent it.
+    pub(super) fn post(&mut self, circle: &Circle, cause: Pos, post: Post, origin: Option<Target>) {
+        self.queue(circle, cause, post, origin, false);
+    }
+
+    /// Queues Stead's words.
+    pub(super) fn notify(
+        &mut self,
+        circle: &Circle,
+        cause: Pos,
+        to: Target,
+        text: impl Into<String>,
+    ) {
+        self.queue(circle, cause, Post::new(to, text), None, true);
+    }
+
+    pub(super) fn tell_owner(&mut self, cause: Pos, text: String) {
+        let home = self.settings().map(|settings| settings.home.clone());
+        self.notify(&Circle::owner(), cause, home.unwrap_or(Address::terminal().into()), text);
+    }
+
+    fn queue(
+        &mut self,
+        circle: &Circle,
+        cause: Pos,
+        post: Post,
+        origin: Option<Target>,
+        notice: bool,
+    ) {
+        let (id, to) = (SendId::new(self.seed, self.state.next), post.to.clone());
+        let queued =
+            self.emit(circle, cause, Event::SendQueued { id: id.clone(), post, origin, notice });
+        // The terminal shows what the log holds, so there a send arrives by being logged.
+        if to.place.is_terminal() {
+            let message = id.to_string();
+            self.emit(circle, queued, Event::SendConfirmed { attempt: queued, id, to, message });
+        }
+    }
+
+    pub(super) fn advance_outbox(&mut self) {
+        let firsts = self.state.outbox.values().filter_map(|lane| lane.front());
+        let ready = firsts.filter(|send| {
+            send.progress.status == SendStatus::Ready
+                && due_at(send).is_some_and(|at| at <= self.now)
+        });
+        for send in ready.cloned().collect::<Vec<_>>() {
+            let Outgoing { id, to, part, circle, last, progress, .. } = send;
+            let attempt =
+                Event::SendAttempted { id, to, part, possible_repeat: progress.unknowns > 0 };
+            self.emit(&circle.unwrap_or_else(Circle::owner), last, attempt);
+        }
+    }
+
+    pub(super) fn give_up_if_hopeless(&mut self, place: &Place) {
+        let Some(progress) = self.first_send(place).map(|send| &send.progress) else { return };
+        if progress.unknowns > SEND_REPEATS_MAX {
+            self.fail_send(place, "The platform never said whether it arrived.");
+        } else if progress.failures >= PATIENT_TRIES_MAX {
+            let problem = progress.setback.as_ref().map(|setback| setback.problem.clone());
+            self.fail_send(place, &problem.unwrap_or_default());
+        }
+    }
+
+    /// Tells whoever asked for the send, else the owner's home, else the terminal, which cannot fail.
+    pub(super) fn fail_send(&mut self, place: &Place, problem: &str) {
+        let Some(Outgoing { id, to, origin, circle, last, .. }) = self.first_send(place).cloned()
+        else {
+            return;
+        };
+        let circle = circle.unwrap_or_else(Circle::owner);
+        let text = format!("I could not deliver a message to {to}. {problem}");
+        let problem = problem.to_owned();
+        let failed = self.emit(&circle, last, Event::SendFailed { id, to: to.clone(), problem });
+        let home = self.settings().map(|settings| settings.home.clone());
+        match (origin.filter(|origin| *origin != to), home) {
+            (Some(origin), _) => self.notify(&circle, failed, origin, text),
+            (None, Some(home)) if home != to => self.notify(&Circle::owner(), failed, home, text),
+            _ => self.notify(&Circle::owner(), failed, Address::terminal().into(), text),
+        }
+    }
+
+    fn first_send(&self, place: &Place) -> Option<&Outgoing> {
+        self.state.outbox.get(place)?.front()
+    }
+}

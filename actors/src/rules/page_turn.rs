@@ -1,0 +1,91 @@
+//! Turning the page: a summary of the old, the work in progress word for word, and a fresh start.
+//! Nothing is replaced until there is a summary to put in its place.
+
+use stead_events::limits::{MODEL_TRIES_MAX, PAGE_FULL_PERCENT};
+use stead_events::{Circle, Event, PageTurn, Pos, Usage};
+
+use super::Rules;
+
+/// Text takes about four bytes a token and dense data two, which leaves room for the summary.
+const SAFE_BYTES_PER_TOKEN: u64 = 2;
+/// No model has less room than this.
+const ROOM_MIN: u64 = 2048;
+
+impl Rules<'_> {
+    pub(super) fn turn_page_if_full(&mut self, circle: &Circle, usage: Usage) {
+        // A child that has reported may never be needed again.
+        let done = self.is_child() && self.turn(circle).is_none();
+        let full = usage.total() / PAGE_FULL_PERCENT > self.context() / 100;
+        if full && !done {
+            self.order_page_turn(circle, self.room(), false);
+        }
+    }
+
+    pub(super) fn on_overflow(&mut self, circle: &Circle, problem: &str, request_bytes: u64) {
+        let Some(conversation) = self.conversation(circle) else { return };
+        let room = self.room().min(request_bytes / 2).max(ROOM_MIN);
+        let nothing_left_to_drop = |turn: &stead_snapshots::Turn| {
+            turn.pages_turned > 1 || (turn.pages_turned > 0 && turn.steps.is_empty())
+        };
+        match conversation.page_turn {
+            Some(order)
+                if room < order.room && conversation.call.paid_failures < MODEL_TRIES_MAX =>
+            {
+                self.follow(circle, Event::PageTurnOrdered(PageTurn { room, ..order }));
+            }
+            None if !conversation.turn.as_ref().is_some_and(nothing_left_to_drop) => {
+                self.order_page_turn(circle, room, true);
+            }
+            _ => self.give_up(circle, problem, true),
+        }
+    }
+
+    /// The cause may lie far back in the page, so a refused step is tried once on a fresh one.
+    pub(super) fn on_refusal(&mut self, circle: &Circle, problem: &str) {
+        let summarising = self.conversation(circle).is_some_and(|c| c.page_turn.is_some());
+        if summarising || self.turn(circle).is_none_or(|turn| turn.pages_turned > 0) {
+            return self.give_up(circle, problem, true);
+        }
+        self.order_page_turn(circle, self.room(), true);
+    }
+
+    pub(super) fn on_summary(&mut self, circle: &Circle, order: PageTurn, summary: &str) {
+        if summary.is_empty() {
+            let problem = "The conversation is full, and the model gave no summary of it.";
+            return self.retry_or_fail(circle, problem, false);
+        }
+        self.turn_page(circle, self.last(circle), summary.to_owned(), order.from);
+    }
+
+    pub(super) fn turn_page(&mut self, circle: &Circle, cause: Pos, summary: String, from: Pos) {
+        let messages = self.turn(circle).map(|turn| turn.heard_before(from)).unwrap_or_default();
+        self.emit(circle, cause, Event::PageTurned { summary, messages, from });
+    }
+
+    /// Carries over as many of the latest steps as fit a third of the room, each with all its results.
+    fn order_page_turn(&mut self, circle: &Circle, room: u64, needed: bool) {
+        let mut from = self.state.next;
+        if let Some(turn) = self.turn(circle).filter(|turn| turn.pages_turned == 0) {
+            let mut bytes = 0;
+            // A step whose calls are still to run cannot be left behind.
+            let mut unfinished = !turn.calls.is_empty();
+            for step in turn.steps.iter().rev() {
+                bytes += step.bytes;
+                if bytes > room / 3 && !unfinished {
+                    break;
+                }
+                (from, unfinished) = (step.answer, false);
+            }
+        }
+        self.follow(circle, Event::PageTurnOrdered(PageTurn { from, room, needed }));
+    }
+
+    fn context(&self) -> u64 {
+        let set = self.state.model_settings().map_or(u64::MAX, |model| model.context);
+        set.min(self.state.model.context.unwrap_or(u64::MAX))
+    }
+
+    fn room(&self) -> u64 {
+        self.context().saturating_mul(SAFE_BYTES_PER_TOKEN).max(ROOM_MIN)
+    }
+}

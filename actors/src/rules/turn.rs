@@ -1,0 +1,135 @@
+//! A turn: from the input that starts it, through the model's steps, to its one reply.
+
+use stead_events::{Answer, Ask, Circle, Ending, Event, Pos, Post, Purpose, StoredRequest};
+use stead_events::{Thinking, TurnOutcome};
+
+use super::Rules;
+
+/// What a turn says as it ends.
+pub enum LastWord {
+    Answer(String),
+    /// Stead's own question, at the step limit.
+    Pause(String),
+    /// Stead's own account. The page forgets what came from the position on.
+    Failure(String, Option<Pos>),
+}
+
+impl Rules<'_> {
+    /// Moves a conversation on until it has to wait for something.
+    pub(super) fn advance_conversation(&mut self, circle: &Circle) {
+        let Some(settings) = self.settings() else {
+            let problem = self.state.settings_problem.clone().unwrap_or_default();
+            return self.tell_of_delay(circle, &format!("I have no working settings. {problem}"));
+        };
+        while let Some(conversation) = self.conversation(circle) {
+            let call = &conversation.call;
+            if call.attempt.is_some() || call.retry_at.is_some_and(|at| at > self.now) {
+                return;
+            }
+            let turn = conversation.turn.as_ref();
+            if turn.is_some_and(|turn| !turn.calls.is_empty()) {
+                if !self.detach_command_if_due(circle) {
+                    return;
+                }
+            } else if let Some(order) = conversation.page_turn {
+                self.ask(circle, Purpose::Summary { before: order.from, room: order.room });
+            } else if let Some(turn) = turn {
+                if turn.steps_taken >= settings.budget.turn_steps {
+                    let steps = turn.steps_taken;
+                    let text =
+                        format!("I have taken {steps} steps and am not done. Shall I go on?");
+                    self.conclude(circle, LastWord::Pause(text));
+                    continue;
+                }
+                // Only what was said in the turn's own place and thread joins it.
+                let joining =
+                    conversation.waiting.iter().filter(|input| input.target == turn.target);
+                let hears = joining.map(|input| input.pos).collect();
+                self.ask(circle, Purpose::Step { hears, nudge: turn.nudge });
+            } else if let Some(first) = conversation.waiting.front() {
+                let (cause, target) = (first.pos, first.target.clone());
+                self.emit(circle, cause, Event::TurnStarted { target });
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn ask(&mut self, circle: &Circle, purpose: Purpose) {
+        let ask = Ask {
+            model: self.state.model_settings().map(|model| model.name.clone()).unwrap_or_default(),
+            thinking: self.thinking(),
+            settings: self.state.settings_pos,
+            purpose,
+            request: StoredRequest::default(),
+        };
+        self.follow(circle, Event::ModelAsked(ask));
+    }
+
+    /// The level wanted or, once the model has refused that, the nearest one below. Nearly every
+    /// model that thinks has `high`, so one that refuses it is asked for no level at all.
+    fn thinking(&self) -> Option<Thinking> {
+        let childs = self.state.parent.as_ref().map(|parent| parent.thinking);
+        let wanted = childs.or(self.state.model_settings()?.thinking)?;
+        match self.state.model.refused_thinking {
+            None => Some(wanted),
+            Some(Thinking::Max) => Some(wanted.min(Thinking::Xhigh)),
+            Some(Thinking::Xhigh) => Some(wanted.min(Thinking::High)),
+            Some(_) => None,
+        }
+    }
+
+    pub(super) fn on_answer(&mut self, circle: &Circle, answer: &Answer) {
+        let Some(conversation) = self.conversation(circle) else { return };
+        if let Some(order) = conversation.page_turn {
+            return self.on_summary(circle, order, &answer.text);
+        }
+        let Some(turn) = &conversation.turn else { return };
+        if answer.calls.is_empty() {
+            let awaited = self.is_child() || (turn.asker().is_some() && !turn.spoke);
+            if !answer.text.is_empty() {
+                self.conclude(circle, LastWord::Answer(answer.text.clone()));
+            } else if awaited {
+                return self.retry_or_fail(circle, "The model gave an empty answer.", false);
+            } else {
+                self.end_turn(circle, self.last(circle), TurnOutcome::Silent, None);
+            }
+        }
+        self.turn_page_if_full(circle, answer.usage);
+    }
+
+    /// Ends the turn with a reply in its place or, for a child, with a report to its bot.
+    pub(super) fn conclude(&mut self, circle: &Circle, last_word: LastWord) {
+        let Some(target) = self.turn(circle).map(|turn| turn.target.clone()) else { return };
+        let cause = self.last(circle);
+        let (text, outcome, ending, forget_from) = match last_word {
+            LastWord::Answer(text) => {
+                let ending = super::children::ending_of(&text);
+                (text, TurnOutcome::Answered, ending, None)
+            }
+            LastWord::Pause(text) => (text, TurnOutcome::Paused, Ending::Question, None),
+            LastWord::Failure(text, forget) => (text, TurnOutcome::Failed, Ending::Failed, forget),
+        };
+        if self.is_child() {
+            self.report(circle, cause, outcome, ending, text);
+        } else if outcome == TurnOutcome::Answered {
+            self.post(circle, cause, Post::new(target, text), None);
+        } else {
+            self.notify(circle, cause, target, text);
+        }
+        self.end_turn(circle, cause, outcome, forget_from);
+    }
+
+    pub(super) fn end_turn(
+        &mut self,
+        circle: &Circle,
+        cause: Pos,
+        outcome: TurnOutcome,
+        forget_from: Option<Pos>,
+    ) {
+        self.close_calls(circle, cause);
+        if let Some(target) = self.turn(circle).map(|turn| turn.target.clone()) {
+            self.emit(circle, cause, Event::TurnEnded { target, outcome, forget_from });
+        }
+    }
+}

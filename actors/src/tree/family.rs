@@ -1,0 +1,104 @@
+//! What a bot, its children and its links share, and what outlives a crash of any of them.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use stead_events::log::{Batch, LogError};
+use stead_events::{ChannelSettings, Pos, StreamId, Target, Time};
+use tokio::sync::OnceCell;
+
+use super::lock;
+use super::shared::{Draft, Shared};
+use crate::engine::Outside;
+use crate::ports::{Adapters, Channel, Profile};
+
+/// How one part of a bot has fared since the daemon started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub working: bool,
+    pub failures: u64,
+    /// Stays after the part works again.
+    pub last_failure: Option<(Time, String)>,
+}
+
+type Connection = (ChannelSettings, Arc<dyn Channel>);
+
+pub struct Family {
+    pub name: String,
+    pub shared: Arc<Shared>,
+    stream: OnceCell<StreamId>,
+    /// The bot's, as last committed. Its children follow it.
+    pub profile: Mutex<Option<Profile>>,
+    channels: Mutex<BTreeMap<String, Connection>>,
+    health: Mutex<BTreeMap<String, Health>>,
+}
+
+impl Family {
+    pub fn new(name: String, shared: Arc<Shared>) -> Self {
+        let (profile, channels, health) = Default::default();
+        Family { name, shared, stream: OnceCell::new(), profile, channels, health }
+    }
+
+    /// The bot's stream, which a new bot is given here.
+    pub async fn stream(&self) -> Result<StreamId, LogError> {
+        let find = async || {
+            if let Some(known) = self.shared.store.read(|log| log.stream_of(&self.name, None))? {
+                return Ok(known);
+            }
+            let stream = StreamId::random();
+            self.shared.writer.commit(Batch::new_bot(stream, &self.name)).await.map(|_| stream)
+        };
+        self.stream.get_or_try_init(find).await.copied()
+    }
+
+    pub fn health(&self) -> BTreeMap<String, Health> {
+        lock(&self.health).clone()
+    }
+
+    pub fn works(&self, part: &str) {
+        lock(&self.health).entry(part.to_owned()).or_default().working = true;
+    }
+
+    pub fn fails(&self, part: &str, problem: String) {
+        let mut health = lock(&self.health);
+        let health = health.entry(part.to_owned()).or_default();
+        if health.working || health.last_failure.as_ref().is_none_or(|(_, last)| *last != problem) {
+            tracing::warn!("{}: {part}: {problem}", self.name);
+        }
+        let last_failure = Some((Time::now(), problem));
+        *health = Health { working: false, failures: health.failures + 1, last_failure };
+    }
+
+    pub fn forget(&self, part: &str) {
+        lock(&self.health).remove(part);
+    }
+}
+
+impl Outside for Family {
+    fn adapters(&self) -> &dyn Adapters {
+        &*self.shared.adapters
+    }
+
+    fn channel(&self, name: &str) -> Result<Arc<dyn Channel>, String> {
+        let profile = lock(&self.profile).clone();
+        let settings = profile.as_ref().and_then(|profile| profile.settings.channels.get(name));
+        let settings =
+            settings.ok_or_else(|| format!("This bot no longer has the channel `{name}`."))?;
+        let mut channels = lock(&self.channels);
+        if let Some((_, channel)) = channels.get(name).filter(|(used, _)| used == settings) {
+            return Ok(channel.clone());
+        }
+        let channel = self.shared.adapters.channel(name, settings)?;
+        channels.insert(name.to_owned(), (settings.clone(), channel.clone()));
+        Ok(channel)
+    }
+
+    fn draft(&self, attempt: Pos, target: &Target, text: &str) {
+        if let (true, Some(&stream)) = (target.place.is_terminal(), self.stream.get()) {
+            let draft = Draft { stream, attempt, target: target.clone(), text: text.to_owned() };
+            // Fails only if nobody is watching.
+            self.shared.drafts.send(draft).ok();
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! What all actors share: the log, the adapters, and the way to reach each other.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use ractor::ActorRef;
+use stead_events::limits::MAILBOX_MAX;
+use stead_events::log::{Batch, LogError, Store, Writer};
+use stead_events::{Input, Pos, StreamId, Target};
+use tokio::sync::{RwLock, Semaphore, broadcast, oneshot};
+
+use super::clock::ClockMessage;
+use super::family::Family;
+use super::worker::WorkerMessage;
+use super::{lock, tell};
+use crate::ports::Adapters;
+
+/// Pieces of drafts kept for a reader that lags.
+const DRAFTS_KEPT: usize = 1024;
+/// Loading reads the disk on a thread of its own. More at once would only add threads.
+const LOADS_AT_ONCE: usize = 8;
+
+/// The next piece of a reply that is still being written.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub stream: StreamId,
+    pub attempt: Pos,
+    pub target: Target,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Mailbox {
+    pub worker: ActorRef<WorkerMessage>,
+    /// ractor's mailboxes have no bound of their own.
+    room: Arc<Semaphore>,
+}
+
+pub struct Shared {
+    pub store: Arc<Store>,
+    pub writer: Writer,
+    pub adapters: Arc<dyn Adapters>,
+    pub clock: OnceLock<ActorRef<ClockMessage>>,
+    pub drafts: broadcast::Sender<Draft>,
+    pub loads: Semaphore,
+    /// Each send holds this, to read, until its outcome is on disk.
+    pub sending: RwLock<()>,
+    pub families: Mutex<HashMap<String, Arc<Family>>>,
+    mailboxes: Mutex<HashMap<StreamId, Mailbox>>,
+}
+
+impl Shared {
+    pub fn new(store: Arc<Store>, writer: Writer, adapters: Arc<dyn Adapters>) -> Self {
+        Shared {
+            store,
+            writer,
+            adapters,
+            clock: OnceLock::new(),
+            drafts: broadcast::Sender::new(DRAFTS_KEPT),
+            loads: Semaphore::new(LOADS_AT_ONCE),
+            sending: RwLock::new(()),
+            families: Mutex::default(),
+            mailboxes: Mutex::default(),
+        }
+    }
+
+    pub fn family(&self, bot: &str) -> Option<Arc<Family>> {
+        lock(&self.families).get(bot).cloned()
+    }
+
+    pub fn register(&self, stream: StreamId, worker: ActorRef<WorkerMessage>) {
+        let room = Arc::new(Semaphore::new(MAILBOX_MAX));
+        lock(&self.mailboxes).insert(stream, Mailbox { worker, room });
+    }
+
+    pub fn unregister(&self, stream: StreamId) -> Option<Mailbox> {
+        lock(&self.mailboxes).remove(&stream)
+    }
+
+    /// Has a stream's worker, if it is up, look at its files, its mail and the time.
+    pub fn nudge(&self, stream: StreamId) {
+        if let Some(mailbox) = lock(&self.mailboxes).get(&stream) {
+            tell(&mailbox.worker, WorkerMessage::Look);
+        }
+    }
+
+    /// Inputs need keys: if the worker dies with them in hand, they are left as mail as well.
+    pub async fn deliver(&self, stream: StreamId, inputs: Vec<Input>) -> Result<(), LogError> {
+        let mailbox = lock(&self.mailboxes).get(&stream).cloned();
+        if let Some(Mailbox { worker, room }) = mailbox {
+            let _place = room.acquire().await;
+            let (ack, committed) = oneshot::channel();
+            tell(&worker, WorkerMessage::Inputs(inputs.clone(), Some(ack)));
+            if committed.await.is_ok() {
+                return Ok(());
+            }
+        }
+        let mail_left = inputs.into_iter().map(|input| (stream, input.into())).collect();
+        self.writer.commit(Batch { mail_left, ..Batch::new(stream) }).await?;
+        self.nudge(stream);
+        Ok(())
+    }
+}

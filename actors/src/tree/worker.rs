@@ -1,0 +1,246 @@
+//! The actor of one stream: a bot or a child. It drives the engine and runs its effects as tasks.
+//!
+//! Invariant: its handler waits for the log and for nothing else.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use stead_events::log::{Batch, Receipt};
+use stead_events::{ChildId, Event, Input, StreamId, Time};
+use tokio::sync::oneshot;
+
+use super::clock::ClockMessage;
+use super::family::Family;
+use super::keeper::{KeeperMessage, part_name};
+use super::{Task, lock, tell};
+use crate::engine::{Engine, Fatal, Host, Work};
+use crate::ports::{Folder, Profile};
+use crate::rules::{Effect, Moment, deadline};
+
+/// How often the pages of idle conversations are freed. They load again from the log.
+const PAGES_KEPT: Duration = Duration::from_secs(60);
+
+type Ack = oneshot::Sender<()>;
+
+pub struct Worker;
+
+pub enum WorkerMessage {
+    Inputs(Vec<Input>, Option<Ack>),
+    /// Look at the files, the mail and the time.
+    Look,
+    /// Queued behind whatever has already arrived, so that all of that shares one commit.
+    Flush,
+}
+
+pub struct Posting {
+    pub family: Arc<Family>,
+    pub keeper: ActorRef<KeeperMessage>,
+    pub stream: StreamId,
+    pub child: Option<ChildId>,
+}
+
+pub struct Working {
+    engine: Engine<Ack>,
+    host: Tasks,
+    /// A child has none: it follows its bot.
+    folder: Option<Box<dyn Folder>>,
+    flush_queued: bool,
+    pages_dropped: Instant,
+    /// What the clock and the keeper were last told.
+    deadline: Option<Time>,
+    children: Option<BTreeMap<ChildId, StreamId>>,
+}
+
+struct Tasks {
+    me: ActorRef<WorkerMessage>,
+    posting: Posting,
+    running: HashMap<Effect, Task>,
+}
+
+impl Actor for Worker {
+    type Msg = WorkerMessage;
+    type State = Working;
+    type Arguments = Posting;
+
+    async fn pre_start(
+        &self,
+        me: ActorRef<WorkerMessage>,
+        posting: Posting,
+    ) -> Result<Working, ActorProcessingErr> {
+        let (family, stream) = (posting.family.clone(), posting.stream);
+        let (store, adapters) = (family.shared.store.clone(), family.shared.adapters.clone());
+        let turn_to_load = family.shared.loads.acquire().await?;
+        let engine = tokio::task::spawn_blocking(move || Engine::load(store, adapters, stream));
+        let engine = engine.await?.map_err(Fatal::Log)?;
+        drop(turn_to_load);
+        if engine.damaged_snapshots() > 0 {
+            let problem = "a snapshot was damaged, so the state was rebuilt from the log and nothing \
+                           is lost; if this happens again, check the disk";
+            family.fails("snapshots", problem.to_owned());
+            family.works("snapshots");
+        }
+        Ok(Working {
+            engine,
+            folder: posting.child.is_none().then(|| family.shared.adapters.folder(&family.name)),
+            host: Tasks { me, posting, running: HashMap::new() },
+            flush_queued: false,
+            pages_dropped: Instant::now(),
+            deadline: None,
+            children: None,
+        })
+    }
+
+    async fn post_start(
+        &self,
+        _: ActorRef<WorkerMessage>,
+        working: &mut Working,
+    ) -> Result<(), ActorProcessingErr> {
+        let files = working.read_files();
+        working.engine.resume(&mut working.host, files).await?;
+        // Older inputs wait in the mail, and must not be overtaken.
+        while working.engine.take_mail(&mut working.host).await? {
+            working.flush().await?;
+        }
+        working.flush().await?;
+        let Posting { family, keeper, child, .. } = &working.host.posting;
+        family.works(&part_name(*child));
+        if child.is_none() {
+            tell(keeper, KeeperMessage::Profile);
+        }
+        Ok(())
+    }
+
+    async fn handle(
+        &self,
+        me: ActorRef<WorkerMessage>,
+        message: WorkerMessage,
+        working: &mut Working,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            WorkerMessage::Flush => {
+                working.flush_queued = false;
+                return Ok(working.flush().await?);
+            }
+            WorkerMessage::Inputs(inputs, ack) => working.take(inputs, ack).await?,
+            WorkerMessage::Look => working.look().await?,
+        }
+        if !std::mem::replace(&mut working.flush_queued, true) {
+            tell(&me, WorkerMessage::Flush);
+        }
+        Ok(())
+    }
+}
+
+impl Working {
+    async fn take(&mut self, inputs: Vec<Input>, ack: Option<Ack>) -> Result<(), Fatal> {
+        // What comes from outside has a key, and may start a turn, which needs the latest files.
+        if inputs.iter().any(|input| input.key.is_some()) {
+            self.refresh().await?;
+        }
+        for input in inputs {
+            self.engine.take(&mut self.host, input).await?;
+        }
+        ack.into_iter().for_each(|ack| self.engine.acknowledge_later(ack));
+        Ok(())
+    }
+
+    async fn look(&mut self) -> Result<(), Fatal> {
+        if self.pages_dropped.elapsed() > PAGES_KEPT {
+            self.pages_dropped = Instant::now();
+            self.engine.drop_idle_pages();
+        }
+        self.refresh().await?;
+        if self.engine.take_mail(&mut self.host).await? {
+            tell(&self.host.me, WorkerMessage::Look);
+        }
+        if self.deadline.take().is_some() {
+            self.engine.take(&mut self.host, Event::TimerFired {}.into()).await?;
+        }
+        Ok(())
+    }
+
+    async fn refresh(&mut self) -> Result<(), Fatal> {
+        let files = self.read_files();
+        self.engine.refresh(&mut self.host, files).await
+    }
+
+    fn read_files(&mut self) -> Option<Result<Profile, String>> {
+        match &mut self.folder {
+            Some(folder) => folder.read(self.engine.state().settings.as_deref()),
+            None => lock(&self.host.posting.family.profile).clone().map(Ok),
+        }
+    }
+
+    async fn flush(&mut self) -> Result<(), Fatal> {
+        let Posting { family, child, .. } = &self.host.posting;
+        // The effects that this flush starts find their channels through the profile.
+        let new_profile = child.is_none() && {
+            let mut shared = lock(&family.profile);
+            let changed = shared.as_ref() != self.engine.profile();
+            changed.then(|| *shared = self.engine.profile().cloned()).is_some()
+        };
+        self.engine.flush(&mut self.host).await?;
+
+        let Posting { family, keeper, stream, child } = &self.host.posting;
+        let state = self.engine.state();
+        if new_profile {
+            tell(keeper, KeeperMessage::Profile);
+        }
+        let working = state.children.iter().filter(|(_, child)| child.is_working());
+        let working: BTreeMap<_, _> = working.map(|(id, child)| (*id, child.stream)).collect();
+        if child.is_none() && self.children.as_ref() != Some(&working) {
+            tell(keeper, KeeperMessage::Children(working.clone()));
+            self.children = Some(working);
+        }
+        let deadline = deadline(state);
+        if std::mem::replace(&mut self.deadline, deadline) != deadline
+            && let Some(clock) = family.shared.clock.get()
+        {
+            tell(clock, ClockMessage::Set(*stream, deadline));
+        }
+        Ok(())
+    }
+}
+
+impl Host for Tasks {
+    type Ack = Ack;
+
+    fn moment(&mut self) -> Moment {
+        Moment { now: Time::now(), seed: fastrand::u64(..) }
+    }
+
+    async fn commit(&mut self, batch: Batch) -> Receipt {
+        self.posting.family.shared.writer.commit(batch).await
+    }
+
+    fn acknowledge(&mut self, ack: Ack) {
+        // The sender may have given up. It will deliver again, and the key will catch that.
+        ack.send(()).ok();
+    }
+
+    fn start(&mut self, effect: Effect, work: Work) {
+        let (family, me) = (self.posting.family.clone(), self.me.clone());
+        let task = Task::spawn(async move {
+            let _sending = match work {
+                Work::Send { .. } => Some(family.shared.sending.read().await),
+                _ => None,
+            };
+            if let Some(outcome) = work.perform(&*family).await {
+                tell(&me, WorkerMessage::Inputs(vec![outcome.into()], None));
+                // The task is stopped once its outcome is on disk.
+                std::future::pending::<()>().await;
+            }
+        });
+        self.running.insert(effect, task);
+    }
+
+    fn stop(&mut self, effect: &Effect) {
+        self.running.remove(effect);
+    }
+
+    fn nudge(&mut self, stream: StreamId) {
+        self.posting.family.shared.nudge(stream);
+    }
+}

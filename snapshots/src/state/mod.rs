@@ -1,0 +1,129 @@
+//! The state, and the fold that makes it. Each subject's part of both has a file.
+
+mod children;
+mod conversation;
+mod outbox;
+
+pub use children::*;
+pub use conversation::*;
+pub use outbox::*;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use bincode::{Decode, Encode};
+use serde::Serialize;
+use stead_events::limits::SET_ASIDE_MAX;
+use stead_events::{ChildId, Circle, Event, Fault, ModelSettings, Parent, Place, Pos};
+use stead_events::{Record, Settings, Thinking, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Encode, Decode)]
+pub struct State {
+    /// The position of the next event.
+    pub next: Pos,
+    /// The time of the last one.
+    pub now: Time,
+    /// The last good ones.
+    pub settings: Option<Arc<Settings>>,
+    pub settings_pos: Pos,
+    /// Why the files on disk are not the settings in force.
+    pub settings_problem: Option<String>,
+    pub halted: bool,
+    pub model: ModelFacts,
+    /// Only those with open work.
+    pub conversations: BTreeMap<Circle, Conversation>,
+    /// For each place, in the order in which they must arrive.
+    pub outbox: BTreeMap<Place, VecDeque<Outgoing>>,
+    pub children: BTreeMap<ChildId, Child>,
+    pub children_started: u64,
+    /// Set if this stream is a child's.
+    pub parent: Option<Parent>,
+    /// How many messages a child has had from its bot.
+    pub notes_received: u64,
+    pub set_aside: VecDeque<SetAside>,
+}
+
+/// What calls to the present model have shown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Encode, Decode)]
+pub struct ModelFacts {
+    /// The server's own word on its context, in tokens.
+    pub context: Option<u64>,
+    /// The lowest thinking level that it has refused.
+    pub refused_thinking: Option<Thinking>,
+    /// Why the last call failed, if it did.
+    pub problem: Option<String>,
+    /// The owner has been told of the present run of failures.
+    pub owner_told: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
+pub struct SetAside {
+    pub pos: Pos,
+    pub since: Time,
+    pub circle: Option<Circle>,
+    pub kind: String,
+}
+
+impl State {
+    /// The model that this stream's calls go to.
+    pub fn model_settings(&self) -> Option<&ModelSettings> {
+        let settings = self.settings.as_ref()?;
+        let childrens = self.parent.as_ref().and(settings.children.model.as_ref());
+        childrens.or(Some(&settings.model))
+    }
+}
+
+/// Folds one event in. It is total: an event that fits nothing in the state changes nothing.
+pub fn evolve(state: &mut State, record: &Record) {
+    (state.next, state.now) = (record.pos.next(), record.at);
+    evolve_own(state, record);
+    children::evolve(state, record);
+    conversation::evolve(state, record);
+    outbox::evolve(&mut state.outbox, record);
+}
+
+fn evolve_own(state: &mut State, record: &Record) {
+    match &record.event {
+        Event::SettingsChanged { settings, .. } => {
+            let before = state.model_settings().cloned();
+            state.settings = Some(Arc::new((**settings).clone()));
+            (state.settings_pos, state.settings_problem) = (record.pos, None);
+            if before.as_ref() != state.model_settings() {
+                state.model = ModelFacts::default();
+            }
+        }
+        Event::SettingsRejected { problem } => state.settings_problem = Some(problem.clone()),
+        Event::Halted {} => state.halted = true,
+        Event::Resumed { .. } => state.halted = false,
+        Event::InputSetAside { input, .. } => {
+            if state.set_aside.len() >= SET_ASIDE_MAX {
+                state.set_aside.pop_front();
+            }
+            state.set_aside.push_back(SetAside {
+                pos: record.pos,
+                since: record.at,
+                circle: record.circle.clone(),
+                kind: input.event.kind().to_owned(),
+            });
+        }
+        Event::InputRetried { aside } => state.set_aside.retain(|input| input.pos != *aside),
+        Event::ModelAnswered { .. } => {
+            (state.model.problem, state.model.owner_told) = (None, false)
+        }
+        Event::ModelFailed { attempt, failure } => {
+            state.model.problem = Some(failure.problem.clone());
+            match failure.fault {
+                Fault::Overflow { limit: Some(limit), .. } => state.model.context = Some(limit),
+                Fault::Thinking => {
+                    let attempts = state.conversations.values().filter_map(|c| c.call.attempt);
+                    let refused = attempts.filter(|a| a.pos == *attempt).map(|a| a.thinking);
+                    let known = refused.chain([state.model.refused_thinking]).flatten();
+                    state.model.refused_thinking = known.min();
+                }
+                _ => {}
+            }
+        }
+        Event::TurnDelayed {} => state.model.owner_told = true,
+        _ => {}
+    }
+}

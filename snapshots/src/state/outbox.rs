@@ -1,0 +1,142 @@
+//! Sends that are not yet known to have arrived. Only the first for each place is ever attempted.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use bincode::{Decode, Encode};
+use serde::Serialize;
+use stead_events::{Circle, Event, Place, Pos, Record, SendId, Target, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
+pub struct Outgoing {
+    pub id: SendId,
+    /// The `SendQueued`, which holds the text.
+    pub queued: Pos,
+    pub since: Time,
+    pub circle: Option<Circle>,
+    pub to: Target,
+    pub origin: Option<Target>,
+    /// The last event about it.
+    pub last: Pos,
+    pub part: u32,
+    pub progress: Progress,
+}
+
+/// How the present part stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Encode, Decode)]
+pub struct Progress {
+    pub status: SendStatus,
+    /// The first attempt that may have landed.
+    pub first_doubted: Option<Pos>,
+    /// Look-ups that could not tell.
+    pub unknowns: u32,
+    pub failures: u32,
+    pub setback: Option<Setback>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+pub enum SendStatus {
+    #[default]
+    Ready,
+    Sending {
+        attempt: Pos,
+    },
+    Doubtful {
+        attempt: Pos,
+        since: Time,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
+pub struct Setback {
+    pub at: Time,
+    pub wait_ms: Option<u64>,
+    pub problem: String,
+}
+
+impl Progress {
+    fn doubt(&mut self, attempt: Pos, since: Time) {
+        self.status = SendStatus::Doubtful { attempt, since };
+        self.first_doubted.get_or_insert(attempt);
+    }
+
+    fn set_back(&mut self, at: Time, wait_ms: Option<u64>, problem: &str) {
+        self.failures += 1;
+        self.setback = Some(Setback { at, wait_ms, problem: problem.to_owned() });
+    }
+}
+
+pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &Record) {
+    let to = match &record.event {
+        Event::SendQueued { id, post, origin, .. } => {
+            return outbox.entry(post.to.place.clone()).or_default().push_back(Outgoing {
+                id: id.clone(),
+                queued: record.pos,
+                since: record.at,
+                circle: record.circle.clone(),
+                to: post.to.clone(),
+                origin: origin.clone(),
+                last: record.pos,
+                part: 0,
+                progress: Progress::default(),
+            });
+        }
+        Event::Resumed { before } => {
+            for send in outbox.values_mut().filter_map(VecDeque::front_mut) {
+                match send.progress.status {
+                    SendStatus::Sending { attempt } if attempt < *before => {
+                        send.progress.doubt(attempt, record.at);
+                    }
+                    _ => {}
+                }
+            }
+            return;
+        }
+        Event::SendAttempted { to, .. }
+        | Event::PartConfirmed { to, .. }
+        | Event::SendConfirmed { to, .. }
+        | Event::SendDeferred { to, .. }
+        | Event::SendDoubted { to, .. }
+        | Event::SendNotFound { to, .. }
+        | Event::SendRefused { to, .. }
+        | Event::SendFailed { to, .. } => to,
+        _ => return,
+    };
+    let Some(lane) = outbox.get_mut(&to.place) else { return };
+    if let Event::SendConfirmed { .. } | Event::SendFailed { .. } = record.event {
+        lane.pop_front();
+    } else if let Some(send) = lane.front_mut() {
+        evolve_first(send, record);
+    }
+    if lane.is_empty() {
+        outbox.remove(&to.place);
+    }
+}
+
+fn evolve_first(send: &mut Outgoing, record: &Record) {
+    send.last = record.pos;
+    let progress = &mut send.progress;
+    match &record.event {
+        Event::SendAttempted { .. } => {
+            progress.status = SendStatus::Sending { attempt: record.pos }
+        }
+        Event::PartConfirmed { .. } => {
+            (send.part, *progress) = (send.part + 1, Progress::default())
+        }
+        Event::SendDeferred { wait_ms, problem, .. } => {
+            progress.set_back(record.at, *wait_ms, problem);
+            if let SendStatus::Sending { .. } = progress.status {
+                progress.status = SendStatus::Ready;
+            }
+        }
+        Event::SendDoubted { attempt, problem, .. } => {
+            progress.set_back(record.at, None, problem);
+            progress.doubt(*attempt, record.at);
+        }
+        Event::SendNotFound { certain, .. } => {
+            progress.status = SendStatus::Ready;
+            progress.unknowns += u32::from(!certain);
+        }
+        _ => {}
+    }
+}
