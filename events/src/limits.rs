@@ -115,6 +115,8 @@ pub const CONFIG_BYTES_MAX: usize = 256 * KIB;
 pub const NAME_BYTES_MAX: usize = 64;
 /// Nothing fits a smaller `context`, which most likely lacks its thousands. It is refused.
 pub const CONTEXT_TOKENS_MIN: u64 = 512;
+/// `stead init` passes over a local server that takes longer to list its models.
+pub const LOCAL_SERVER_WAIT: Duration = Duration::from_secs(2);
 /// A restart folds at most this many events after a snapshot.
 pub const SNAPSHOT_EVERY: u64 = 256;
 /// Guards against a damaged length in a snapshot. A larger one is ignored.

@@ -1,1 +1,4 @@
+pub mod bot;
+pub mod init;
 pub mod output;
+pub mod secret;

@@ -137,7 +137,10 @@ pub fn check(file: File, entry: &Entry) -> Result<()> {
 
 fn check_exists_yet(entry: &Entry) -> Result<()> {
     let key = entry.key.strip_prefix("defaults.").unwrap_or(&entry.key);
-    let Some((_, today, feature)) = NOT_YET.iter().find(|(name, ..)| *name == key) else {
+    let covers = |name| {
+        key.strip_prefix(name).is_some_and(|rest: &str| rest.is_empty() || rest.starts_with('.'))
+    };
+    let Some((_, today, feature)) = NOT_YET.iter().find(|(name, ..)| covers(*name)) else {
         return Ok(());
     };
     let value = match &entry.value {
@@ -153,7 +156,7 @@ fn check_exists_yet(entry: &Entry) -> Result<()> {
     }
 }
 
-pub fn unknown(file: File, entry: &Entry) -> Error {
+fn unknown(file: File, entry: &Entry) -> Error {
     let error = entry.wrong("is not a known key");
     let (table, name) = halves(&entry.key);
     if PASTED.contains(&name.to_lowercase().as_str()) {
@@ -177,6 +180,6 @@ pub fn unknown(file: File, entry: &Entry) -> Error {
 }
 
 /// A dotted key's table, and its name there.
-pub fn halves(key: &str) -> (&str, &str) {
+fn halves(key: &str) -> (&str, &str) {
     key.rsplit_once('.').unwrap_or(("", key))
 }

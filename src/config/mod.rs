@@ -3,6 +3,8 @@
 //! Invariant: no error repeats a value that could be a key or a token.
 
 mod channels;
+mod create;
+mod edit;
 mod entry;
 mod keys;
 mod model;
@@ -11,13 +13,15 @@ pub mod providers;
 mod resolve;
 mod source;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::os::unix::fs::MetadataExt;
 
 use stead_events::Settings;
 
-pub use names::{check_name, check_secret_name, pick};
+pub use create::{NewBot, check_free, defaults_name_a_server, describe};
+pub use edit::{Change, change, is_key};
+pub use names::{check_name, check_secret_name, pick, shown};
 
 use crate::error::{Error, Result};
 use crate::home::Home;

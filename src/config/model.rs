@@ -11,7 +11,7 @@ use super::providers::{self, COMPATIBLE, PRESETS, Preset};
 use super::source::Source;
 use crate::error::{Result, nearest};
 
-const SERVER: [&str; 2] = ["provider", "base_url"];
+pub const SERVER: [&str; 2] = ["provider", "base_url"];
 const KEY: [&str; 2] = ["key_env", "key_secret"];
 const LEVELS: [Thinking; 7] = [Thinking::None, Minimal, Low, Medium, High, Xhigh, Max];
 

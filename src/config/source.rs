@@ -20,7 +20,9 @@ pub struct Source {
     /// Without a byte order mark, and with plain line ends.
     pub text: String,
     /// The text is on disk, so its line numbers mean something to the user.
-    pub saved: bool,
+    saved: bool,
+    has_mark: bool,
+    has_crlf: bool,
 }
 
 impl Source {
@@ -32,16 +34,36 @@ impl Source {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             bytes => bytes.map_err(|error| source.wrong(error))?,
         };
-        if bytes.len() > CONFIG_BYTES_MAX {
-            let cause = format!("it is larger than {} KiB", CONFIG_BYTES_MAX / 1024);
-            return Err(source.wrong(cause).hint("move long text to the bot's workspace"));
-        }
+        source.check_size(bytes.len())?;
         let Some(raw) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else {
             let error = source.wrong("it is not UTF-8 text");
             return Err(error.hint("save it as UTF-8, not as UTF-16 (\"Unicode\") or ANSI"));
         };
         let text = raw.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Ok(Some(Source { text, ..source }))
+        let (has_mark, has_crlf) = (raw.starts_with('\u{feff}'), raw.contains("\r\n"));
+        Ok(Some(Source { text, has_mark, has_crlf, ..source }))
+    }
+
+    /// Text that is to take this one's place.
+    pub fn draft(&self, bot: &str, text: String) -> Result<Source> {
+        let name = format!("these settings for {bot}");
+        let draft = Source { name, text, saved: false, ..*self };
+        draft.check_size(draft.to_file().len())?;
+        Ok(draft)
+    }
+
+    /// The text in the manner of the file that was read.
+    pub fn to_file(&self) -> String {
+        let mark = if self.has_mark { "\u{feff}" } else { "" };
+        format!("{mark}{}", self.text.replace('\n', if self.has_crlf { "\r\n" } else { "\n" }))
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<()> {
+        if bytes > CONFIG_BYTES_MAX {
+            let cause = format!("it is larger than {} KiB", CONFIG_BYTES_MAX / 1024);
+            return Err(self.wrong(cause).hint("move long text to the bot's workspace"));
+        }
+        Ok(())
     }
 
     pub fn wrong(&self, cause: impl Display) -> Error {
@@ -53,7 +75,10 @@ impl Source {
         Document::parse(self.text.as_str()).map_err(|error| {
             Error::usage(format!("cannot use {}", self.spot(error.span())))
                 .cause(error.message().trim())
-                .hint("write each key once, as key = \"text\", with straight quotes")
+                .hint(
+                    "write each key once, as key = \"text\", with straight quotes, plain spaces \
+                     and LF or CRLF line ends",
+                )
         })
     }
 

@@ -1,0 +1,169 @@
+//! `stead bot`: makes, shows and changes bots. It works on their files, with or without a daemon.
+
+mod show;
+#[cfg(test)]
+mod tests;
+
+use stead_events::ModelSettings;
+
+use super::output::{self, WARNING, clean};
+use crate::config::{self, Change, NewBot};
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::secrets;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Make a bot, by default on the model that the others use
+    Create {
+        name: String,
+        /// What the bot is for, in a sentence
+        #[arg(long)]
+        role: Option<String>,
+        #[command(flatten)]
+        model: ModelArgs,
+    },
+    /// List the bots
+    List {
+        /// Print JSON Lines
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a bot's settings, with every default filled in
+    Show {
+        name: Option<String>,
+        /// Print JSON Lines
+        #[arg(long)]
+        json: bool,
+    },
+    /// Change keys in bot.toml, all of them or none
+    #[command(override_usage = "stead bot set [NAME] [KEY VALUE | KEY=VALUE]... [--unset KEY]...")]
+    Set {
+        /// The bot's name if needed, then dotted keys such as model.name, each with its value
+        #[arg(allow_negative_numbers = true)]
+        words: Vec<String>,
+        /// Remove a key or a table, so that its default counts
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct ModelArgs {
+    /// Who serves the model: openai, anthropic, openrouter, ollama, llama.cpp, ...
+    #[arg(long)]
+    pub provider: Option<String>,
+    /// The model's name, as its server knows it
+    #[arg(long)]
+    pub model: Option<String>,
+    /// The address of an OpenAI-compatible server; it usually ends in /v1
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key, if not the provider's usual one
+    #[arg(long, value_name = "VARIABLE")]
+    pub key_env: Option<String>,
+}
+
+impl ModelArgs {
+    pub fn names_a_server(&self) -> bool {
+        self.provider.is_some() || self.base_url.is_some()
+    }
+
+    pub fn keys(&self) -> Vec<Change> {
+        let keys = [
+            ("model.provider", &self.provider),
+            ("model.name", &self.model),
+            ("model.base_url", &self.base_url),
+            ("model.key_env", &self.key_env),
+        ];
+        keys.iter().filter_map(|(key, value)| Some(Change::set(key, value.as_ref()?))).collect()
+    }
+}
+
+pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
+    match args.command {
+        Command::Create { name, role, model } => create(home, &name, role, &model),
+        Command::List { json } => show::list(home, bot, json),
+        Command::Show { name, json } => show::whole(home, name.as_deref().or(bot), json),
+        Command::Set { words, unset } => set(home, bot, &words, &unset),
+    }
+}
+
+fn create(home: &Home, name: &str, role: Option<String>, model: &ModelArgs) -> Result<()> {
+    config::check_free(home, name)?;
+    let mut keys = Vec::from_iter(role.map(|role| Change::set("role", role)));
+    if !model.names_a_server() && !config::defaults_name_a_server(home)? {
+        keys.extend(config::describe(&common_model(home)?));
+    }
+    keys.extend(model.keys());
+    let new = NewBot::new(home, name, &keys)?;
+    new.save(home)?;
+    output::note(format_args!("Made {}", clean(&home.bot(name).to_string_lossy())));
+    for key in new.settings.credentials() {
+        if let Err(error) = secrets::reveal(home, key) {
+            output::note(format_args!(
+                "{WARNING}warning:{WARNING:#} {}",
+                clean(&error.to_string())
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn common_model(home: &Home) -> Result<ModelSettings> {
+    let bots = home.bot_names()?;
+    // A broken bot has no say.
+    let mut models =
+        bots.iter().filter_map(|bot| Some(config::load(home, bot).ok()?.settings.model));
+    let cause = match models.next() {
+        Some(first) if models.all(|model| model == first) => return Ok(first),
+        Some(_) => "the other bots use different models",
+        None => "there is no other bot to take it from",
+    };
+    Err(Error::usage("cannot tell which model the bot should use").cause(cause).hint(
+        "add --provider (or --base-url) and --model, write [defaults.model] in stead.toml, \
+         or let `stead init` find one",
+    ))
+}
+
+fn set(home: &Home, bot: Option<&str>, words: &[String], unset: &[String]) -> Result<()> {
+    let is_bot = |word: &str, rest| {
+        let could_be = config::check_name(word).is_ok() && !config::is_key(word);
+        could_be && (pairs(rest).is_ok() || home.bot_config(word).exists())
+    };
+    let (bot, words) = match words {
+        [first, rest @ ..] if is_bot(first, rest) => (Some(first.as_str()), rest),
+        _ => (bot, words),
+    };
+    let bot = config::pick(home, bot)?;
+    let mut changes: Vec<_> = unset.iter().map(|key| Change::unset(key)).collect();
+    changes.extend(pairs(words)?);
+    if changes.is_empty() {
+        let hint = "give a key and a value, as in `stead bot set role \"Keeps the shop.\"`";
+        return Err(Error::usage("there is nothing to set").hint(hint));
+    }
+    config::change(home, &bot, &changes)?;
+    output::note(format_args!("Changed {}", clean(&home.bot_config(&bot).to_string_lossy())));
+    Ok(())
+}
+
+fn pairs(words: &[String]) -> Result<Vec<Change>> {
+    let mut words = words.iter().map(String::as_str);
+    let mut changes = Vec::new();
+    while let Some(word) = words.next() {
+        let (key, value) =
+            word.split_once('=').or_else(|| Some((word, words.next()?))).ok_or_else(|| {
+                Error::usage(format!("{} has no value", config::shown(word))).hint(
+                    "write KEY VALUE or KEY=VALUE, with quotes around a value that has spaces",
+                )
+            })?;
+        changes.push(Change::set(key.trim(), value));
+    }
+    Ok(changes)
+}

@@ -1,0 +1,135 @@
+//! `stead bot list` and `stead bot show`. A broken bot is shown with its problem.
+
+use serde_json::{Value, json};
+use stead_events::{Address, ModelSettings, Settings};
+
+use crate::cli::output::{self, BOLD, clean};
+use crate::config::{self, Loaded};
+use crate::error::Result;
+use crate::home::Home;
+
+fn bots(
+    home: &Home,
+    chosen: Option<&str>,
+) -> Result<impl Iterator<Item = (String, Result<Loaded>)>> {
+    let names = match chosen {
+        Some(_) => vec![config::pick(home, chosen)?],
+        None => home.bot_names()?,
+    };
+    if names.is_empty() {
+        output::note("There is no bot yet. Make one with `stead init`.");
+    }
+    let home = home.clone();
+    Ok(names.into_iter().map(move |name| (name.clone(), config::load(&home, &name))))
+}
+
+pub fn list(home: &Home, chosen: Option<&str>, json: bool) -> Result<()> {
+    let mut bots = bots(home, chosen)?;
+    if json {
+        return bots.try_for_each(|(name, loaded)| output::json(&summary(&name, &loaded)));
+    }
+    let row = |(name, loaded)| match loaded {
+        Ok(Loaded { settings, .. }) => {
+            let channels = settings.channels.keys().map(String::as_str);
+            let channels = Vec::from_iter(["terminal"].into_iter().chain(channels)).join(", ");
+            [name, settings.model.name, channels, settings.role]
+        }
+        Err(problem) => [name, "-".into(), "-".into(), format!("BROKEN: {problem}")],
+    };
+    let rows: Vec<_> = bots.map(row).collect();
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        output::table(["NAME", "MODEL", "CHANNELS", "ROLE"], rows)
+    }
+}
+
+pub(super) fn summary(name: &str, loaded: &Result<Loaded>) -> Value {
+    let settings = loaded.as_ref().ok().map(|loaded| &loaded.settings);
+    json!({
+        "name": name,
+        "role": settings.map(|settings| &settings.role),
+        "provider": settings.map(|settings| &settings.model.provider),
+        "model": settings.map(|settings| &settings.model.name),
+        "channels": settings.map(|settings| Vec::from_iter(settings.channels.keys())),
+        "problem": loaded.as_ref().err().map(ToString::to_string),
+    })
+}
+
+pub fn whole(home: &Home, chosen: Option<&str>, json: bool) -> Result<()> {
+    for (index, (name, loaded)) in bots(home, chosen)?.enumerate() {
+        let folder = home.bot(&name).display().to_string();
+        if json {
+            let mut bot = summary(&name, &loaded);
+            bot["folder"] = json!(folder);
+            bot["settings"] = json!(loaded.as_ref().ok().map(|loaded| &loaded.settings));
+            bot["brief"] = json!(loaded.as_ref().ok().map(|loaded| &loaded.brief));
+            output::json(&bot)?;
+            continue;
+        }
+        let gap = if index == 0 { "" } else { "\n" };
+        output::line(format_args!("{gap}{BOLD}{}{BOLD:#}  {}", clean(&name), clean(&folder)))?;
+        match loaded {
+            Ok(Loaded { settings, brief }) => {
+                output::table(["KEY", "VALUE"], rows(&settings))?;
+                if !brief.trim().is_empty() {
+                    output::line(format_args!("\n{BOLD}BOT.md{BOLD:#}\n{}", clean(brief.trim())))?;
+                }
+            }
+            Err(problem) => output::line(clean(&format!("BROKEN: {problem}")))?,
+        }
+    }
+    Ok(())
+}
+
+fn rows(settings: &Settings) -> Vec<[String; 2]> {
+    let people =
+        |people: &[Address]| Vec::from_iter(people.iter().map(Address::to_string)).join(", ");
+    let conversation = if settings.single_conversation { "single" } else { "by-circle" };
+    let mut rows = vec![
+        row("role", &settings.role),
+        row("timezone", &settings.zone),
+        row("project", settings.project.as_deref().unwrap_or_default()),
+        row("home", &settings.home),
+        row("conversation", conversation),
+    ];
+    rows.extend(model_rows("model", &settings.model));
+    rows.extend([
+        row("people.owners", people(&settings.owners)),
+        row("people.members", people(&settings.members)),
+        row("budget.daily_calls", settings.budget.daily_calls),
+        row("budget.daily_tokens", settings.budget.daily_tokens),
+        row("budget.turn_steps", settings.budget.turn_steps),
+        row("children.max", settings.children.max),
+        row("children.thinking", settings.children.thinking),
+    ]);
+    rows.extend(
+        settings.children.model.iter().flat_map(|model| model_rows("children.model", model)),
+    );
+    for (name, channel) in &settings.channels {
+        rows.extend([
+            row(format!("channels.{name}.api_url"), &channel.url),
+            row(format!("channels.{name}.token"), &channel.token),
+            row(format!("channels.{name}.messages_per_second"), channel.messages_per_second),
+            row(format!("channels.{name}.poll_seconds"), channel.poll_seconds),
+        ]);
+    }
+    rows.retain(|[_, value]| !value.is_empty());
+    rows
+}
+
+fn model_rows(table: &str, model: &ModelSettings) -> [[String; 2]; 6] {
+    [
+        ("provider", model.provider.clone()),
+        ("name", model.name.clone()),
+        ("base_url", model.base_url.clone()),
+        ("key", model.key.as_ref().map(ToString::to_string).unwrap_or_default()),
+        ("context", model.context.to_string()),
+        ("thinking", model.thinking.map(|level| level.to_string()).unwrap_or_default()),
+    ]
+    .map(|(key, value)| row(format!("{table}.{key}"), value))
+}
+
+fn row(key: impl ToString, value: impl ToString) -> [String; 2] {
+    [key.to_string(), value.to_string()]
+}

@@ -1,0 +1,132 @@
+use std::fs;
+
+use clap::Parser;
+
+use super::*;
+use crate::config::tests::home_with;
+
+const ADA: &str = "bots/ada/bot.toml";
+const LOCAL: &str = "\
+# Ada
+role = 'Old'  # in a sentence
+
+[model]
+provider = 'vllm'
+name = 'm'
+key_secret = 'KEY'
+context = 8000
+";
+
+/// Words are parted by spaces.
+async fn bot(home: &Home, words: &str) -> Result<()> {
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        args: Args,
+    }
+    let line = Line::try_parse_from(format!("bot {words}").split(' ')).unwrap();
+    run(home, None, line.args).await
+}
+
+fn model(home: &Home, bot: &str) -> ModelSettings {
+    config::load(home, bot).unwrap().settings.model
+}
+
+#[tokio::test]
+async fn a_new_bot_is_a_whole_folder_and_never_replaces_one() {
+    let (_folder, home) = home_with(&[]);
+    bot(&home, "create ada --role \"a\"\n[x] --provider ollama --model m").await.unwrap();
+    let loaded = config::load(&home, "ada").unwrap();
+    assert_eq!(
+        (loaded.settings.role.as_str(), loaded.settings.model.context),
+        ("\"a\"\n[x]", 4096)
+    );
+    assert!(loaded.brief.contains("# Boundaries"));
+    for refused in
+        ["create ADA --provider groq", "create ../x --provider groq", "create x --provider y"]
+    {
+        assert!(bot(&home, refused).await.unwrap_err().usage, "{refused}");
+    }
+    assert_eq!(fs::read_dir(home.bots()).unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn a_new_bot_takes_the_default_model_or_else_the_one_that_all_others_use() {
+    let (_folder, home) = home_with(&[(ADA, LOCAL), ("bots/broken/bot.toml", "")]);
+    bot(&home, "create same").await.unwrap();
+    assert_eq!(model(&home, "same"), model(&home, "ada"));
+    bot(&home, "create other --model big").await.unwrap();
+    assert_eq!(model(&home, "other"), ModelSettings { name: "big".into(), ..model(&home, "ada") });
+    let error = bot(&home, "create next").await.unwrap_err().to_string();
+    assert!(error.contains("different models") && error.contains("--provider"), "{error}");
+    fs::write(home.config(), "defaults.model.provider = 'groq'").unwrap();
+    bot(&home, "create next").await.unwrap();
+    assert_eq!(model(&home, "next").provider, "groq");
+}
+
+#[tokio::test]
+async fn set_keeps_comments_and_line_ends_and_adds_a_channel_in_one_go() {
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let (_folder, home) = home_with(&[(ADA, &windows(LOCAL)), ("secrets/KEY", "k")]);
+    let words = "set ada role 42 model.name=1.5 budget.turn_steps 1_000 --unset model.context \
+                 channels.telegram.token_secret=KEY people.owners telegram:1,telegram:2";
+    bot(&home, words).await.unwrap();
+    let expected = r#"# Ada
+role = "42"  # in a sentence
+
+[model]
+provider = 'vllm'
+name = "1.5"
+key_secret = 'KEY'
+
+[budget]
+turn_steps = 1_000
+
+[channels.telegram]
+token_secret = "KEY"
+
+[people]
+owners = ["telegram:1", "telegram:2"]
+"#;
+    assert_eq!(fs::read_to_string(home.bot_config("ada")).unwrap(), windows(expected));
+}
+
+#[tokio::test]
+async fn set_reaches_into_inline_tables_and_mends_a_broken_file() {
+    let text = "rol = 'x'\nchildren = { max = 1 }\nmodel = { provider = 'groq', key_env = 'GONE' }";
+    let (_folder, home) = home_with(&[(ADA, text), ("secrets/KEY", "k")]);
+    bot(&home, "set --unset rol model.key_secret KEY children.model.name small").await.unwrap();
+    let childrens = config::load(&home, "ada").unwrap().settings.children.model.unwrap();
+    assert_eq!(childrens, ModelSettings { name: "small".into(), ..model(&home, "ada") });
+}
+
+#[tokio::test]
+async fn a_change_that_would_break_the_bot_leaves_its_file_alone() {
+    let (_folder, home) = home_with(&[(ADA, LOCAL), ("secrets/KEY", "k")]);
+    for (words, told) in [
+        ("role New model.key_env STEAD_NEVER_SET", "$STEAD_NEVER_SET: it is not set"),
+        ("channels.telegram.token_secret GONE", "stead secret set GONE"),
+        ("model.provider groq", "secrets/KEY would be sent to"),
+        ("rol New", "did you mean `role`"),
+        ("--unset model.contex", "did you mean `model.context`"),
+        ("--unset model", "names no model"),
+        ("budget.turn_steps -1", "whole number"),
+        ("mode auto", "does not have"),
+        ("channels.slack.token_env T", "does not have Slack"),
+        ("ada role", "`role` has no value"),
+        ("adda role New", "did you mean `ada`"),
+        ("ada", "nothing to set"),
+    ] {
+        let error = bot(&home, &format!("set {words}")).await.unwrap_err();
+        assert!(error.usage && error.to_string().contains(told), "{words}: {error}");
+        assert_eq!(fs::read_to_string(home.bot_config("ada")).unwrap(), LOCAL);
+    }
+}
+
+#[test]
+fn a_broken_bot_is_listed_with_its_problem() {
+    let (_folder, home) = home_with(&[(ADA, LOCAL), ("bots/bob/bot.toml", "rol = 1")]);
+    let [ada, bob] = ["ada", "bob"].map(|name| show::summary(name, &config::load(&home, name)));
+    assert!(ada["model"] == "m" && ada["problem"].is_null(), "{ada}");
+    assert!(bob["problem"].as_str().unwrap().contains("line 1"), "{bob}");
+}

@@ -1,0 +1,220 @@
+//! `stead init`: finds a model, tries it, and makes a bot.
+//!
+//! Invariant: nothing is written to the home until the model has answered.
+
+mod find;
+mod questions;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, IsTerminal};
+
+use stead_actors::ports::{Dialect, Entry, Model};
+use stead_events::limits::CONTEXT_TOKENS_MIN;
+use stead_events::{Credential, Fault, ModelSettings};
+use tempfile::TempDir;
+
+pub use find::Surroundings;
+
+use super::bot::ModelArgs;
+use super::output::{self, clean};
+use super::secret;
+use crate::config::{self, Change, NewBot, providers};
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+use crate::{models, secrets};
+
+const DEFAULT_NAME: &str = "ada";
+
+#[derive(Debug, Default, clap::Args)]
+pub struct Args {
+    /// The bot's name [default: ada]
+    #[arg(long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// Ask nothing, and take the first model that is found
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
+    run_in(home, bot, args, &Surroundings::of_this_machine()).await
+}
+
+/// [`run`], looking for keys and servers only in `around`.
+pub async fn run_in(
+    home: &Home,
+    bot: Option<&str>,
+    args: Args,
+    around: &Surroundings,
+) -> Result<()> {
+    let asks = !args.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let name = match args.name.as_deref().or(bot) {
+        Some(name) => name.to_owned(),
+        None if asks => questions::name(home)?,
+        None => DEFAULT_NAME.to_owned(),
+    };
+    config::check_free(home, &name)?;
+    let mut plan = Plan { home, name, asks, keys: Vec::new(), secrets: Vec::new() };
+    plan.choose_server(args.model.clone(), around).await?;
+
+    // A typed key is tried from a scratch home.
+    let scratch = plan.ask_for_key()?;
+    let key_home = scratch.as_ref().map_or(home, |(_, scratch)| scratch);
+    if args.model.model.is_none() {
+        plan.choose_model(key_home).await?;
+    }
+    plan.learn_context().await?;
+    check(key_home, &plan.bot()?.settings.model).await?;
+    if asks {
+        plan.offer_telegram()?;
+    }
+    plan.save()
+}
+
+/// What is to be written.
+struct Plan<'h> {
+    home: &'h Home,
+    name: String,
+    asks: bool,
+    keys: Vec<Change>,
+    /// Names and values.
+    secrets: Vec<(String, String)>,
+}
+
+impl Plan<'_> {
+    fn bot(&self) -> Result<NewBot> {
+        NewBot::new(self.home, &self.name, &self.keys)
+    }
+
+    /// The model's settings other than its name, which may not be known yet.
+    fn server(&self) -> Result<ModelSettings> {
+        let keys = [self.keys.as_slice(), &[Change::set("model.name", "any")]].concat();
+        Ok(NewBot::new(self.home, &self.name, &keys)?.settings.model)
+    }
+
+    /// Whether the bot names its server itself, rather than take it from `[defaults]`.
+    fn has_own_server(&self) -> bool {
+        self.keys.iter().any(|change| ["model.provider", "model.base_url"].contains(&&*change.key))
+    }
+
+    async fn choose_server(&mut self, mut given: ModelArgs, around: &Surroundings) -> Result<()> {
+        if !given.names_a_server() && !config::defaults_name_a_server(self.home)? {
+            let found = around.search(self.home).await;
+            let (preset, base_url) = if self.asks {
+                questions::server(&found)?
+            } else {
+                find::best(&found, given.model.as_deref())?.address()
+            };
+            (given.provider, given.base_url) = (Some(preset.name.to_owned()), base_url);
+        }
+        let preset = given.provider.as_deref().and_then(providers::find);
+        if let Some(preset) = preset.filter(|_| given.base_url.is_none()) {
+            given.base_url = around.locate(self.home, preset).await;
+            if self.asks && preset.base_urls.is_empty() {
+                given.base_url = Some(questions::base_url()?);
+            }
+        }
+        self.keys = given.keys();
+        Ok(())
+    }
+
+    fn ask_for_key(&mut self) -> Result<Option<(TempDir, Home)>> {
+        let server = self.server()?;
+        let preset = providers::find(&server.provider).unwrap_or(&providers::COMPATIBLE);
+        let local = preset.key_env.is_none() && *preset != providers::COMPATIBLE;
+        let key = match server.key.as_ref().map(|key| secrets::reveal(self.home, key)) {
+            Some(Err(missing)) if !self.asks => return Err(missing),
+            Some(Err(_)) => questions::key(&server, true)?,
+            None if self.asks && !local && self.has_own_server() => questions::key(&server, false)?,
+            _ => None,
+        };
+        let Some(key) = key else { return Ok(None) };
+        let name =
+            self.keep_secret("model.key_secret", preset.key_env.unwrap_or("MODEL_KEY"), &key)?;
+        let folder = TempDir::new().context("cannot make a scratch folder")?;
+        let scratch = Home::locate(Some(folder.path()))?;
+        secret::save(&scratch, &name, &key)?;
+        secrets::reveal(&scratch, &Credential::Secret(name))?;
+        Ok(Some((folder, scratch)))
+    }
+
+    /// Gives the secret a name that no other has, since other bots may use those.
+    fn keep_secret(&mut self, key: &str, stem: &str, value: &str) -> Result<String> {
+        let taken = secret::names(self.home)?;
+        let (mut name, mut number) = (stem.to_owned(), 1);
+        while taken.iter().any(|taken| taken.eq_ignore_ascii_case(&name)) {
+            number += 1;
+            name = format!("{stem}_{number}");
+        }
+        self.keys.push(Change::set(key, &name));
+        self.secrets.push((name.clone(), value.to_owned()));
+        Ok(name)
+    }
+
+    async fn choose_model(&mut self, key_home: &Home) -> Result<()> {
+        // The server is known to be valid, so only a missing name can fail here.
+        let name = match self.bot().map(|bot| bot.settings.model.name) {
+            Ok(_) if !self.has_own_server() => return Ok(()),
+            Ok(usual) if self.asks => questions::model_name(&usual)?,
+            Ok(usual) => usual,
+            Err(_) => {
+                let server = self.server()?;
+                let names = find::chat_models(key_home, &server).await;
+                match names.context("cannot find a model")?.as_slice() {
+                    [] => return Err(find::no_model(&server.base_url)),
+                    names @ [_, _, ..] if self.asks => questions::model(names)?,
+                    [first, ..] => first.clone(),
+                }
+            }
+        };
+        self.keys.push(Change::set("model.name", name));
+        Ok(())
+    }
+
+    async fn learn_context(&mut self) -> Result<()> {
+        let model = self.bot()?.settings.model;
+        let hosted =
+            providers::find(&model.provider).is_some_and(|preset| preset.key_env.is_some());
+        if self.has_own_server() && !hosted {
+            let context = models::local_context(&model).await;
+            let context = context.filter(|context| *context >= CONTEXT_TOKENS_MIN);
+            self.keys.extend(context.map(|context| Change::set("model.context", context)));
+        }
+        Ok(())
+    }
+
+    fn offer_telegram(&mut self) -> Result<()> {
+        if let Some((token, owner)) = questions::telegram(&self.name)? {
+            self.keep_secret("channels.telegram.token_secret", "TELEGRAM_TOKEN", &token)?;
+            self.keys.push(Change::set("people.owners", format!("telegram:{owner}")));
+        }
+        Ok(())
+    }
+
+    fn save(self) -> Result<()> {
+        let bot = self.bot()?;
+        self.secrets.iter().try_for_each(|(name, value)| secret::save(self.home, name, value))?;
+        bot.save(self.home)?;
+        let folder = self.home.bot(&self.name);
+        output::note(format_args!("Made {}", clean(&folder.to_string_lossy())));
+        output::note(format_args!("Talk to {0} with `stead --bot {0}`.", self.name));
+        Ok(())
+    }
+}
+
+async fn check(key_home: &Home, model: &ModelSettings) -> Result<()> {
+    output::note(clean(&format!("Trying {} at {} ...", model.name, model.base_url)));
+    let client = models::ChatCompletions::new(key_home.clone());
+    let body = client.head(model, "Be brief.", &[])
+        + &client.entry(model, &Entry::User("Say OK.".to_owned()))
+        + client.tail();
+    match client.ask(model, body.into(), &|_| {}).await {
+        Err(failure) if failure.fault != Fault::TooLong => {
+            Err(Error::failed("the model did not answer, so nothing was saved")
+                .cause(failure.problem))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,98 @@
+//! What `stead init` asks on a terminal.
+
+use std::io;
+
+use stead_events::ModelSettings;
+
+use super::DEFAULT_NAME;
+use super::find::Found;
+use crate::cli::output::clean;
+use crate::config;
+use crate::config::providers::{PRESETS, Preset};
+use crate::error::{Context, Result};
+use crate::home::Home;
+
+const ROWS: usize = 12;
+
+fn answered<T>(answer: io::Result<T>) -> Result<T> {
+    answer.context("nothing was saved")
+}
+
+fn typed(mut question: cliclack::Input) -> Result<String> {
+    Ok(answered(question.interact::<String>())?.trim().to_owned())
+}
+
+pub fn name(home: &Home) -> Result<String> {
+    let home = home.clone();
+    let free = move |name: &String| config::check_free(&home, name.trim());
+    typed(cliclack::input("What is the bot's name?").default_input(DEFAULT_NAME).validate(free))
+}
+
+pub fn server(found: &[Found]) -> Result<(&'static Preset, Option<String>)> {
+    let mut question = cliclack::select("Who serves its model?").max_rows(ROWS);
+    for found in found {
+        let label = match found {
+            Found::Key(preset) => format!("{} (found its key)", preset.name),
+            Found::Server { preset, base_url, .. } => {
+                format!("{} (found at {base_url})", preset.name)
+            }
+        };
+        question = question.item(found.address(), label, "");
+    }
+    for preset in
+        PRESETS.iter().filter(|preset| found.iter().all(|found| found.address().0 != *preset))
+    {
+        question = question.item((preset, None), preset.name, "");
+    }
+    answered(question.interact())
+}
+
+pub fn base_url() -> Result<String> {
+    let is_url = |text: &String| match text.trim().to_lowercase().split_once("://") {
+        Some(("http" | "https", _)) => Ok(()),
+        _ => Err("start it with http:// or https://"),
+    };
+    typed(cliclack::input("What is the server's address? It usually ends in /v1.").validate(is_url))
+}
+
+pub fn key(server: &ModelSettings, needed: bool) -> Result<Option<String>> {
+    let question = format!("What is the key for {}?", server.base_url);
+    let mut question = if needed {
+        cliclack::password(question)
+    } else {
+        cliclack::password(question + " Leave it empty if there is none.").allow_empty()
+    };
+    Ok(Some(answered(question.interact())?).filter(|key| needed || !key.trim().is_empty()))
+}
+
+pub fn model_name(usual: &str) -> Result<String> {
+    typed(cliclack::input("Which model?").default_input(usual))
+}
+
+pub fn model(names: &[String]) -> Result<String> {
+    let items = Vec::from_iter(names.iter().map(|name| (name.clone(), clean(name), "")));
+    answered(cliclack::select("Which model?").items(&items).filter_mode().max_rows(ROWS).interact())
+}
+
+/// The bot's token, and its owner's ID.
+pub fn telegram(bot: &str) -> Result<Option<(String, u64)>> {
+    if !answered(cliclack::confirm(format!("Put {bot} on Telegram too?")).interact())? {
+        return Ok(None);
+    }
+    let is_token = |text: &String| match text.trim().split_once(':') {
+        Some((id, rest))
+            if id.parse::<u64>().is_ok() && rest.bytes().all(|b| b.is_ascii_graphic()) =>
+        {
+            Ok(())
+        }
+        _ => Err("a token is a number, a colon, and a long code"),
+    };
+    let question = cliclack::password("Send /newbot to @BotFather. What token does it give you?");
+    let token = answered(question.validate(is_token).interact())?;
+    let is_id = |text: &String| match text.trim().parse::<i64>() {
+        Ok(1..) if !text.contains('+') => Ok(()),
+        _ => Err("it is a number, not an @name or a phone number"),
+    };
+    let question = cliclack::input("What is your own numeric Telegram ID? Only you will be heard.");
+    Ok(Some((token, typed(question.validate(is_id))?.parse().context("cannot read the ID")?)))
+}

@@ -1,0 +1,156 @@
+//! `stead secret`: keys and tokens, one to a file.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, IsTerminal, Read};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+
+use serde_json::json;
+use stead_events::Credential;
+use stead_events::limits::CONFIG_BYTES_MAX;
+
+use super::output::{self, WARNING, clean};
+use crate::error::{Context, Error, Result, nearest};
+use crate::home::{Home, write_atomically};
+use crate::{config, secrets};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Save a secret, read from stdin or asked for on a terminal
+    Set {
+        name: String,
+        // Taken only to be refused, since clap's own error would repeat it.
+        #[arg(hide = true)]
+        value: Vec<String>,
+    },
+    /// List the secrets' names
+    List {
+        /// Print JSON Lines
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete a secret
+    Remove { name: String },
+}
+
+pub async fn run(home: &Home, _bot: Option<&str>, args: Args) -> Result<()> {
+    match args.command {
+        Command::Set { name, value } if value.is_empty() => set(home, &name),
+        Command::Set { .. } => Err(Error::usage("a secret's value is not an argument")
+            .cause("other users could see it, and your shell would remember it")
+            .hint("give only the name; then type the value, or pipe it in")),
+        Command::List { json } => names(home)?.iter().try_for_each(|name| {
+            if json { output::json(&json!({ "name": name })) } else { output::line(clean(name)) }
+        }),
+        Command::Remove { name } => remove(home, &name),
+    }
+}
+
+fn set(home: &Home, name: &str) -> Result<()> {
+    config::check_secret_name(name)?;
+    let value = if io::stdin().is_terminal() {
+        cliclack::password(format!("Value of {name}")).interact().context("nothing was saved")?
+    } else {
+        read(io::stdin())?
+    };
+    save(home, name, &value)?;
+    output::note(format_args!("Saved {name}."));
+    if let Err(error) = secrets::reveal(home, &Credential::Secret(name.to_owned())) {
+        let cause = error.cause.unwrap_or(error.what);
+        output::note(format_args!("{WARNING}It cannot be a key or a token: {cause}.{WARNING:#}"));
+    }
+    Ok(())
+}
+
+fn read(input: impl Read) -> Result<String> {
+    let wrong = Error::usage("cannot read the secret from stdin");
+    match io::read_to_string(input.take(CONFIG_BYTES_MAX as u64 + 1)) {
+        Ok(value) if value.len() <= CONFIG_BYTES_MAX => Ok(value),
+        Ok(_) => Err(wrong.cause(format!("it is larger than {} KiB", CONFIG_BYTES_MAX / 1024))),
+        Err(error) => Err(wrong.cause(error)),
+    }
+}
+
+pub fn save(home: &Home, name: &str, value: &str) -> Result<()> {
+    config::check_secret_name(name)?;
+    let value = value.trim_start_matches('\u{feff}').trim();
+    if value.is_empty() {
+        let hint = format!("pipe it in, as in `stead secret set {name} < FILE`");
+        return Err(Error::usage("the secret is empty").hint(hint));
+    }
+    let path = home.secrets().join(name);
+    let save = || -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(home.secrets())?;
+        // The new file takes the old one's permissions, which its maker may have left open.
+        if path.is_file() {
+            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        }
+        write_atomically(&path, value.as_bytes())
+    };
+    save().context(format_args!("cannot write {}", path.display()))
+}
+
+pub fn names(home: &Home) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(home.secrets()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>),
+    };
+    let entries = entries.context(format_args!("cannot list {}", home.secrets().display()))?;
+    let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort();
+    Ok(names)
+}
+
+fn remove(home: &Home, name: &str) -> Result<()> {
+    let names = names(home)?;
+    if !names.iter().any(|known| known == name) {
+        let error = Error::usage(format!("no secret has {} as its name", config::shown(name)));
+        return Err(match nearest(name, names.iter().map(String::as_str)) {
+            Some(meant) => error.hint(format!("did you mean `{meant}`? See `stead secret list`")),
+            None => error,
+        });
+    }
+    let path = home.secrets().join(name);
+    fs::remove_file(&path).context(format_args!("cannot delete {}", path.display()))?;
+    output::note(format_args!("Deleted {}.", clean(name)));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::tests::home_with;
+
+    #[test]
+    fn a_secret_is_saved_for_its_owner_alone_even_over_an_open_file() {
+        let (_folder, home) = home_with(&[]);
+        let path = home.secrets().join("KEY");
+        let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+        save(&home, "KEY", "old").unwrap();
+        assert_eq!((mode(&home.secrets()), mode(&path)), (0o700, 0o600));
+        fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+        save(&home, "KEY", "\u{feff}new\r\n").unwrap();
+        assert_eq!((mode(&path), fs::read_to_string(&path).unwrap().as_str()), (0o600, "new"));
+    }
+
+    #[test]
+    fn a_bad_name_or_value_changes_nothing() {
+        let (_folder, home) = home_with(&[("secrets/KEY", "old"), ("stead.toml", "")]);
+        assert!(save(&home, "KEY", " \n").is_err());
+        assert!(save(&home, "../stead.toml", "x").is_err());
+        assert!(save(&home, "sk-abc", "x").is_err());
+        assert!(read(io::repeat(b'x')).is_err());
+        assert!(remove(&home, "../stead.toml").is_err());
+        assert!(remove(&home, "KYE").unwrap_err().to_string().contains("`KEY`"));
+        assert_eq!(names(&home).unwrap(), ["KEY"]);
+        assert_eq!(fs::read_to_string(home.secrets().join("KEY")).unwrap(), "old");
+        remove(&home, "KEY").unwrap();
+        assert!(names(&home).unwrap().is_empty());
+    }
+}
