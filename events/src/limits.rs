@@ -28,6 +28,12 @@ pub const SEND_SETTLES: Duration = Duration::from_secs(2);
 pub const SEND_REPEATS_MAX: u32 = 3;
 /// How many events either side of a send are searched for traffic that helps to look it up.
 pub const LOOK_UP_EVENTS_MAX: u64 = 4096;
+/// A look-up that tries message IDs one by one stops after this many empty ones in a row.
+pub const PROBE_GAP_MAX: usize = 32;
+/// It also stops after this many in all. What it has not proven by then stays unknown.
+pub const PROBES_MAX: usize = 500;
+/// It sleeps this long in all when the platform asks it to wait, then starts over later.
+pub const PROBE_WAIT_MAX: Duration = MINUTE;
 
 // Retries
 

@@ -1,0 +1,167 @@
+//! One call to the Bot API. The URL holds the token, so no failure ever quotes it.
+
+use std::time::Duration;
+
+use reqwest::{Method, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use stead_actors::ports::Trouble;
+use stead_events::limits::ASKED_WAIT_MAX;
+use stead_events::{ChannelSettings, roughly};
+
+use crate::home::Home;
+use crate::{http, secrets};
+
+/// Longer than connecting may take, so that an unreachable server is known as one.
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// For calls that only move a spinner.
+pub const COURTESY_TIMEOUT: Duration = Duration::from_secs(5);
+/// Holds a hundred updates, each a full message that quotes another.
+const ANSWER_BYTES_MAX: usize = 32 << 20;
+const DESCRIPTION_CHARS_MAX: usize = 300;
+
+pub struct Api<'s> {
+    settings: &'s ChannelSettings,
+    token: SecretString,
+    pub bot: i64,
+}
+
+pub enum Failure {
+    /// The request never left.
+    Unsent(String),
+    /// The request may or may not have been carried out.
+    Unanswered(String),
+    Refused(Refusal),
+}
+
+pub struct Refusal {
+    pub status: StatusCode,
+    /// Telegram's words, in lower case.
+    description: String,
+    pub migrate_to: Option<i64>,
+    pub trouble: Trouble,
+}
+
+impl Refusal {
+    pub fn says(&self, words: &str) -> bool {
+        self.status == StatusCode::BAD_REQUEST && self.description.contains(words)
+    }
+
+    /// The same call may work later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::TOO_MANY_REQUESTS)
+    }
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Trouble {
+        match failure {
+            Failure::Unsent(problem) | Failure::Unanswered(problem) => Trouble::new(problem),
+            Failure::Refused(refusal) => refusal.trouble,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Success<T> {
+    result: T,
+}
+
+impl<'s> Api<'s> {
+    pub fn new(home: &Home, settings: &'s ChannelSettings) -> Result<Self, Trouble> {
+        let token = secrets::reveal(home, &settings.token);
+        let token = token.map_err(|error| Trouble::new(error.to_string()))?;
+        let bot = bot_of(token.expose_secret()).ok_or_else(|| {
+            Trouble::new(format!(
+                "{} is not a Telegram token, which looks like 123456:AbC-dEf; copy it from @BotFather",
+                settings.token
+            ))
+        })?;
+        Ok(Api { settings, token, bot })
+    }
+
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: &Value,
+        timeout: Duration,
+    ) -> Result<T, Failure> {
+        tokio::time::timeout(timeout, self.exchange(method, params)).await.unwrap_or_else(|_| {
+            let waited = roughly(timeout);
+            Err(Failure::Unanswered(format!("Telegram stalled: no answer to {method} in {waited}")))
+        })
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: &Value,
+    ) -> Result<T, Failure> {
+        let unsent = |cause| {
+            Failure::Unsent(format!(
+                "cannot reach Telegram: {cause}; check the network and api_url"
+            ))
+        };
+        let broken =
+            |cause| Failure::Unanswered(format!("lost Telegram's answer to {method}: {cause}"));
+        let url = format!("{}/bot{}/{method}", self.settings.url, self.token.expose_secret());
+        let request = http::request(Method::POST, &url).map_err(unsent)?.json(params);
+        let response = request.send().await.map_err(|error| {
+            let never_left = error.is_connect() || error.is_builder();
+            if never_left { unsent(http::explain(error)) } else { broken(http::explain(error)) }
+        })?;
+        let status = response.status();
+        let body = http::body(response, ANSWER_BYTES_MAX).await.map_err(broken)?;
+        if status.is_success() {
+            return serde_json::from_slice(&body).map(|Success { result }| result).map_err(|_| {
+                Failure::Unanswered(format!(
+                    "the answer to {method} is not Telegram's; check api_url"
+                ))
+            });
+        }
+        // A proxy's error page is not JSON, and its status says enough.
+        let refusal = self.refusal(status, &serde_json::from_slice(&body).unwrap_or_default());
+        Err(match status.is_server_error() {
+            true => Failure::Unanswered(refusal.trouble.problem),
+            false => Failure::Refused(refusal),
+        })
+    }
+
+    fn refusal(&self, status: StatusCode, body: &Value) -> Refusal {
+        let said = body["description"].as_str().or(status.canonical_reason()).unwrap_or_default();
+        let said = said.replace(self.token.expose_secret(), "TOKEN");
+        let said: String =
+            said.chars().filter(|c| !c.is_control()).take(DESCRIPTION_CHARS_MAX).collect();
+        let token = &self.settings.token;
+        let fix = match status.as_u16() {
+            401 => format!("; the token in {token} is wrong or revoked: get one from @BotFather"),
+            300..=399 | 404 => format!("; check api_url and the token in {token}"),
+            403 => "; the person must start or unblock the bot, or add it to the group".to_owned(),
+            409 if said.contains("webhook") => {
+                "; remove the webhook with deleteWebhook, or give this bot its own token".to_owned()
+            }
+            409 => "; another program or bot uses this token: stop it, or give this bot its own"
+                .to_owned(),
+            _ => String::new(),
+        };
+        let wait = body["parameters"]["retry_after"].as_u64().map(Duration::from_secs);
+        Refusal {
+            status,
+            description: said.to_lowercase(),
+            migrate_to: body["parameters"]["migrate_to_chat_id"].as_i64(),
+            trouble: Trouble {
+                problem: format!("Telegram answered {} ({said}){fix}", status.as_u16()),
+                wait: wait.map(|wait| wait.min(ASKED_WAIT_MAX)),
+            },
+        }
+    }
+}
+
+/// A token starts with its bot's ID. Any other character than these would change the URL.
+fn bot_of(token: &str) -> Option<i64> {
+    let (bot, secret) = token.split_once(':')?;
+    let fits = secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    bot.parse().ok().filter(|_| fits)
+}

@@ -1,0 +1,110 @@
+//! One part of a post, in the forms that Telegram takes.
+
+use serde_json::{Value, json};
+use stead_actors::ports::Parcel;
+
+use crate::markdown::{self, Span, Style, is_blank, utf16_len};
+
+const TEXT_UNITS_MAX: usize = 4096;
+const CALLBACK_BYTES_MAX: usize = 64;
+/// Every part leaves room for this, so that a repeat splits as its first attempt did.
+const REPEAT_MARK: &str = "(possible repeat)\n";
+
+pub struct Part {
+    mark: &'static str,
+    spans: Vec<Span>,
+    pub last: bool,
+    keyboard: Option<Value>,
+}
+
+impl Part {
+    pub fn of(parcel: &Parcel) -> Result<Part, String> {
+        let spans = markdown::parse(&parcel.post.text);
+        let mut parts = markdown::split(&spans, TEXT_UNITS_MAX - REPEAT_MARK.len()).into_iter();
+        let spans = parts.nth(parcel.part as usize).ok_or("there is no text to send")?;
+        let last = parts.next().is_none();
+        Ok(Part {
+            mark: if parcel.possible_repeat { REPEAT_MARK } else { "" },
+            spans,
+            last,
+            keyboard: keyboard(&parcel.post.buttons).filter(|_| last),
+        })
+    }
+
+    pub fn with_keyboard(&self, mut params: Value) -> Value {
+        if let Some(keyboard) = &self.keyboard {
+            params["reply_markup"] = keyboard.clone();
+        }
+        params
+    }
+
+    pub fn html(&self) -> String {
+        let runs = self.spans.chunk_by(|a, b| a.style.quote == b.style.quote).map(|run| {
+            let html: String = run.iter().map(span_html).collect();
+            if run[0].style.quote { format!("<blockquote>{html}</blockquote>") } else { html }
+        });
+        self.mark.to_owned() + &runs.collect::<String>()
+    }
+
+    /// Each link's address follows its text, while there is room.
+    pub fn plain(&self) -> String {
+        let units: usize = self.spans.iter().map(|span| utf16_len(&span.text)).sum();
+        let mut room = TEXT_UNITS_MAX.saturating_sub(self.mark.len() + units);
+        let mut plain = self.mark.to_owned();
+        for run in self.spans.chunk_by(|a, b| a.style.link == b.style.link) {
+            plain.extend(run.iter().map(|span| span.text.as_str()));
+            let unseen = run[0].style.link.as_deref().filter(|url| !plain.ends_with(url));
+            let note = unseen.map(|url| format!(" ({url})")).unwrap_or_default();
+            if let Some(left) = room.checked_sub(utf16_len(&note)) {
+                room = left;
+                plain.push_str(&note);
+            }
+        }
+        plain
+    }
+}
+
+/// Telegram lets code hold no other style, and sit in none but a quote.
+fn span_html(span: &Span) -> String {
+    let Style { bold, italic, strike, code, code_block, link, quote: _ } = &span.style;
+    let text = escape(&span.text);
+    let mut html = match (code_block.as_deref(), link) {
+        (Some(""), _) => return format!("<pre>{text}</pre>"),
+        (Some(language), _) => {
+            return format!(
+                "<pre><code class=\"language-{}\">{text}</code></pre>",
+                escape(language)
+            );
+        }
+        (None, Some(url)) => {
+            format!("<a href=\"{}\">{text}</a>", escape(url).replace('"', "&quot;"))
+        }
+        (None, None) if *code => return format!("<code>{text}</code>"),
+        (None, None) => text,
+    };
+    for (_, tag) in [(strike, 's'), (italic, 'i'), (bold, 'b')].iter().filter(|(on, _)| **on) {
+        html = format!("<{tag}>{html}</{tag}>");
+    }
+    html
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// One button a row. Its data is `INDEX:LABEL`, cut to fit.
+fn keyboard(labels: &[String]) -> Option<Value> {
+    let row = |(index, label): (usize, &String)| {
+        let data = format!("{index}:{label}");
+        let data = &data[..data.floor_char_boundary(CALLBACK_BYTES_MAX)];
+        json!([{ "text": label, "callback_data": data }])
+    };
+    let rows: Vec<_> =
+        labels.iter().filter(|label| !is_blank(label)).enumerate().map(row).collect();
+    (!rows.is_empty()).then(|| json!({ "inline_keyboard": rows }))
+}
+
+/// As much of a label as its button's data holds.
+pub fn label_in(data: &str) -> &str {
+    data.split_once(':').map_or(data, |(_, label)| label)
+}

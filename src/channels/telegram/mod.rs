@@ -1,0 +1,104 @@
+//! Telegram, through the Bot API.
+
+mod api;
+mod compose;
+mod listen;
+mod look_up;
+mod send;
+#[cfg(test)]
+mod tests;
+mod update;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use stead_actors::ports::{Channel, Delivery, Finding, Inbox, Parcel, Traffic, Trouble};
+use stead_events::{ChannelSettings, Target};
+use tokio::sync::Mutex;
+
+use super::Platform;
+use super::pacing::Pacer;
+use crate::home::Home;
+use api::{Api, COURTESY_TIMEOUT};
+use update::Me;
+
+const NAME: &str = "telegram";
+
+pub const PLATFORM: Platform =
+    Platform { name: NAME, url: "https://api.telegram.org", messages_per_second: 30, connect };
+
+struct Telegram {
+    home: Home,
+    settings: ChannelSettings,
+    pacer: Pacer,
+    me: Mutex<Option<Arc<Me>>>,
+}
+
+fn connect(home: &Home, settings: &ChannelSettings) -> Arc<dyn Channel> {
+    Arc::new(Telegram {
+        home: home.clone(),
+        settings: settings.clone(),
+        pacer: Pacer::new(settings.messages_per_second),
+        me: Mutex::default(),
+    })
+}
+
+impl Telegram {
+    fn api(&self) -> Result<Api<'_>, Trouble> {
+        Api::new(&self.home, &self.settings)
+    }
+}
+
+#[async_trait]
+impl Channel for Telegram {
+    async fn listen(&self, inbox: &dyn Inbox) -> Trouble {
+        let Err(trouble) = self.poll_for_ever(inbox).await;
+        trouble
+    }
+
+    async fn send(&self, parcel: &Parcel) -> Delivery {
+        self.deliver(parcel).await.map_or_else(|failure| failure, Delivery::Landed)
+    }
+
+    async fn look_up(&self, parcel: &Parcel, traffic: &Traffic) -> Result<Finding, Trouble> {
+        self.search(parcel, traffic).await
+    }
+
+    async fn show_typing(&self, target: &Target) -> Result<(), Trouble> {
+        let mut params = Chat::of(target).map_err(Trouble::new)?.params();
+        params["action"] = "typing".into();
+        self.api()?.call::<IgnoredAny>("sendChatAction", &params, COURTESY_TIMEOUT).await?;
+        Ok(())
+    }
+}
+
+/// A target in Telegram's numbers.
+#[derive(Clone, Copy)]
+struct Chat {
+    id: i64,
+    topic: Option<i64>,
+}
+
+impl Chat {
+    fn of(target: &Target) -> Result<Chat, String> {
+        match (target.place.id().parse(), target.thread.as_deref().map(str::parse).transpose()) {
+            (Ok(id), Ok(topic)) => Ok(Chat { id, topic }),
+            _ => Err(format!(
+                "`{target}` is not a Telegram chat; use its number, as `stead log` shows it"
+            )),
+        }
+    }
+
+    fn is_private(self) -> bool {
+        self.id > 0
+    }
+
+    fn params(self) -> Value {
+        match self.topic {
+            Some(topic) => json!({ "chat_id": self.id, "message_thread_id": topic }),
+            None => json!({ "chat_id": self.id }),
+        }
+    }
+}
