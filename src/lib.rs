@@ -1,11 +1,14 @@
 //! The `stead` program: its commands, its files, and its adapters to the outside.
 
+pub mod api;
 pub mod channels;
 pub mod cli;
 pub mod config;
+pub mod daemon;
 pub mod error;
 pub mod home;
 pub mod http;
+pub mod inspect;
 pub mod markdown;
 pub mod models;
 pub mod secrets;

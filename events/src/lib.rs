@@ -20,7 +20,7 @@ use xxhash_rust::const_xxh3::xxh3_64;
 pub const SCHEMA: u64 = xxh3_64(include_bytes!("id.rs"))
     ^ xxh3_64(include_bytes!("place.rs"))
     ^ xxh3_64(include_bytes!("settings.rs"))
-    ^ xxh3_64(include_bytes!("time.rs"))
+    ^ xxh3_64(include_bytes!("time/mod.rs"))
     ^ xxh3_64(include_bytes!("event/child.rs"))
     ^ xxh3_64(include_bytes!("event/model.rs"))
     ^ xxh3_64(include_bytes!("event/tool.rs"));

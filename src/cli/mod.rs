@@ -1,4 +1,127 @@
+//! The command line. Each command is a module with its `Args` and its `run`.
+
 pub mod bot;
+mod chat;
+mod children;
+mod daemon;
 pub mod init;
+mod log;
 pub mod output;
+mod owed;
 pub mod secret;
+mod send;
+mod show;
+mod state;
+mod status;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Context, Result};
+use crate::home::Home;
+
+/// Named, always-on AI teammates on your own machine.
+///
+/// With no command: sets up a first bot if there is none, starts the daemon if none runs, and
+/// opens a chat.
+#[derive(Parser)]
+#[command(name = "stead", version)]
+struct Cli {
+    /// Where Stead keeps everything [default: ~/.stead]
+    #[arg(long, global = true, env = "STEAD_HOME", value_name = "DIR", hide_env_values = true)]
+    home: Option<PathBuf>,
+    /// The bot to act on. Commands that read cover all bots without it
+    #[arg(long, global = true, env = "STEAD_BOT", value_name = "NAME", hide_env_values = true)]
+    bot: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Set up a bot: its name, its model and a channel
+    Init(init::Args),
+    /// Run the daemon in the foreground
+    Run(daemon::Args),
+    /// End the daemon. Open work goes on at the next start
+    Stop,
+    /// Talk to a bot as its owner
+    Chat(chat::Args),
+    /// Send a message as a bot
+    Send(send::Args),
+    /// Show how the daemon and each bot fare
+    Status(Listing),
+    /// List all that is still open, and what it waits for
+    Owed(Listing),
+    /// Try an input again that was set aside after crashing its bot
+    Retry(owed::RetryArgs),
+    /// List or stop a bot's children
+    Children(children::Args),
+    /// List events, oldest first
+    Log(log::Args),
+    /// Show one event whole
+    Show(show::Args),
+    /// Show the folded state, now or at any event
+    State(state::Args),
+    /// Create, list, show and change bots
+    Bot(bot::Args),
+    /// Keep keys and tokens in files
+    Secret(secret::Args),
+}
+
+#[derive(clap::Args)]
+struct Listing {
+    /// Print JSON, one value a line
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut runtime = match cli.command {
+        Some(Command::Run(_)) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let outcome = runtime.enable_all().build().context("cannot start").and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli));
+        // A thread may still be waiting for a line from the terminal.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.map_or_else(
+        |error| {
+            output::report(&error);
+            ExitCode::from(if error.usage { 2 } else { 1 })
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+async fn run(cli: Cli) -> Result<()> {
+    let home = &Home::locate(cli.home.as_deref().filter(|path| !path.as_os_str().is_empty()))?;
+    let bot = cli.bot.as_deref().filter(|name| !name.is_empty());
+    let Some(command) = cli.command else {
+        if home.bot_names()?.is_empty() {
+            init::run(home, bot, init::Args::default()).await?;
+        }
+        return chat::run(home, bot, chat::Args::default()).await;
+    };
+    match command {
+        Command::Init(args) => init::run(home, bot, args).await,
+        Command::Run(args) => daemon::run(home, args).await,
+        Command::Stop => daemon::stop(home).await,
+        Command::Chat(args) => chat::run(home, bot, args).await,
+        Command::Send(args) => send::run(home, bot, args).await,
+        Command::Status(args) => status::run(home, bot, args).await,
+        Command::Owed(args) => owed::run(home, bot, args).await,
+        Command::Retry(args) => owed::retry(home, bot, args).await,
+        Command::Children(args) => children::run(home, bot, args).await,
+        Command::Log(args) => log::run(home, bot, args).await,
+        Command::Show(args) => show::run(home, args).await,
+        Command::State(args) => state::run(home, bot, args).await,
+        Command::Bot(args) => bot::run(home, bot, args).await,
+        Command::Secret(args) => secret::run(home, bot, args).await,
+    }
+}

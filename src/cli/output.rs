@@ -6,7 +6,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
+use serde_json::Value;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::error::{Context, Error, Result};
 
@@ -76,6 +77,59 @@ fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String>
         |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
     let join = |row: &[String; N]| row.iter().zip(widths).map(pad).collect::<String>();
     rows.iter().map(|row| join(row).trim_end().to_owned()).collect()
+}
+
+/// Prints nested data as an indented outline, leaving out what is empty.
+pub fn tree(value: &Value) -> Result<()> {
+    let mut lines = Vec::new();
+    outline(value, "  ", &mut lines);
+    lines.into_iter().try_for_each(line)
+}
+
+fn outline(value: &Value, indent: &str, lines: &mut Vec<String>) {
+    let entries: Vec<(String, &Value)> = match value {
+        Value::Object(fields) => {
+            fields.iter().map(|(name, value)| (format!("{}:", clean(name)), value)).collect()
+        }
+        Value::Array(items) => items.iter().map(|item| ("-".to_owned(), item)).collect(),
+        Value::String(text) => {
+            return lines.extend(clean(text).lines().map(|text| format!("{indent}{text}")));
+        }
+        other => return lines.push(format!("{indent}{other}")),
+    };
+    let deeper = format!("{indent}  ");
+    for (label, value) in entries.into_iter().filter(|(_, value)| !value.is_null()) {
+        let mut inner = Vec::new();
+        outline(value, &deeper, &mut inner);
+        match &inner[..] {
+            [] => {}
+            [only] if !value.is_object() && !value.is_array() => {
+                lines.push(format!("{indent}{DIM}{label}{DIM:#} {}", &only[deeper.len()..]));
+            }
+            _ => lines.extend([format!("{indent}{DIM}{label}{DIM:#}")].into_iter().chain(inner)),
+        }
+    }
+}
+
+/// The terminal's width in columns, or a generous one if the output goes elsewhere.
+pub fn width() -> usize {
+    let columns = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_col);
+    if columns == 0 { 200 } else { columns.into() }
+}
+
+/// Someone's text, cleaned, on one line of at most `columns`.
+pub fn fit(text: &str, columns: usize) -> String {
+    let head = &text[..text.floor_char_boundary(columns.saturating_mul(8))];
+    let flat = clean(head).split_whitespace().collect::<Vec<_>>().join(" ");
+    if flat.width() <= columns && head.len() == text.len() {
+        return flat;
+    }
+    let mut used = 1;
+    let fitting = flat.chars().take_while(|c| {
+        used += c.width().unwrap_or(0);
+        used <= columns
+    });
+    fitting.chain(['…']).collect()
 }
 
 /// Tells the user something that is not data. Styles pass through, as in [`line`].

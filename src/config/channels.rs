@@ -6,19 +6,11 @@ use stead_events::{Address, ChannelSettings, Person, Target};
 
 use super::entry::{Entries, Entry, keep_secret};
 use super::names::looks_secret;
+use crate::channels::KNOWN;
 use crate::error::Result;
 
 const TOKEN: [&str; 2] = ["token_env", "token_secret"];
 const EXAMPLE: &str = "write CHANNEL:ID in quotes, such as \"telegram:1001\"";
-
-struct Known {
-    name: &'static str,
-    api_url: &'static str,
-    messages_per_second: u32,
-}
-
-const KNOWN: &[Known] =
-    &[Known { name: "telegram", api_url: "https://api.telegram.org", messages_per_second: 30 }];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     KNOWN.iter().map(|channel| channel.name)
@@ -36,7 +28,7 @@ pub fn all(defaults: &Entries, own: &Entries) -> Result<BTreeMap<String, Channel
         let token = table.credential(TOKEN)?;
         let rate = table.read("messages_per_second", |entry| entry.number(0..=u32::MAX))?;
         let channel = ChannelSettings {
-            url: table.read("api_url", api_url)?.unwrap_or_else(|| known.api_url.to_owned()),
+            url: table.read("api_url", api_url)?.unwrap_or_else(|| known.url.to_owned()),
             token: token.ok_or_else(|| header.wrong("needs a token").hint(keep_secret("token")))?,
             messages_per_second: rate.unwrap_or(known.messages_per_second),
             poll_seconds: table.read("poll_seconds", |entry| entry.number(1..=50))?.unwrap_or(25),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use stead_events::log::{Batch, LogError};
 use stead_events::{ChannelSettings, Pos, StreamId, Target, Time};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, SetOnce};
 
 use super::lock;
 use super::shared::{Draft, Shared};
@@ -28,6 +28,7 @@ pub struct Family {
     pub name: String,
     pub shared: Arc<Shared>,
     stream: OnceCell<StreamId>,
+    pub tried_to_start: SetOnce<()>,
     /// The bot's, as last committed. Its children follow it.
     pub profile: Mutex<Option<Profile>>,
     channels: Mutex<BTreeMap<String, Connection>>,
@@ -36,8 +37,8 @@ pub struct Family {
 
 impl Family {
     pub fn new(name: String, shared: Arc<Shared>) -> Self {
-        let (profile, channels, health) = Default::default();
-        Family { name, shared, stream: OnceCell::new(), profile, channels, health }
+        let (stream, tried_to_start, profile, channels, health) = Default::default();
+        Family { name, shared, stream, tried_to_start, profile, channels, health }
     }
 
     /// The bot's stream, which a new bot is given here.

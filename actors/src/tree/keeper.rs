@@ -69,6 +69,8 @@ impl Actor for Keeper {
                 if let Err(problem) = kept.start(&me, who).await {
                     kept.restart_later(&me, who, problem);
                 }
+                // Only the first time counts.
+                kept.family.tried_to_start.set(()).ok();
             }
             KeeperMessage::Profile => {
                 kept.match_links();

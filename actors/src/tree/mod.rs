@@ -62,12 +62,18 @@ impl Tree {
             found.await.map_err(|_| "the daemon is stopping")?;
         }
         let family = self.shared.family(bot).ok_or_else(|| format!("no bot is named `{bot}`"))?;
+        family.tried_to_start.wait().await;
         family.stream().await.map_err(|error| error.advice())
     }
 
     /// Returns once the inputs are on disk: decided if the bot is up, else waiting for it.
     pub async fn deliver(&self, stream: StreamId, inputs: Vec<Input>) -> Result<(), LogError> {
         self.shared.deliver(stream, inputs).await
+    }
+
+    /// Returns once the bot has logged what its files say now, or has failed to start.
+    pub async fn catch_up(&self, stream: StreamId) {
+        self.shared.hand_over(stream, Vec::new()).await;
     }
 
     /// The last durable seq, as it grows.

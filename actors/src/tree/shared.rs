@@ -84,16 +84,20 @@ impl Shared {
         }
     }
 
+    /// True once the stream's worker has the inputs on disk. False if it is down, or dies first.
+    pub async fn hand_over(&self, stream: StreamId, inputs: Vec<Input>) -> bool {
+        let mailbox = lock(&self.mailboxes).get(&stream).cloned();
+        let Some(Mailbox { worker, room }) = mailbox else { return false };
+        let _place = room.acquire().await;
+        let (ack, committed) = oneshot::channel();
+        tell(&worker, WorkerMessage::Inputs(inputs, ack));
+        committed.await.is_ok()
+    }
+
     /// Inputs need keys: if the worker dies with them in hand, they are left as mail as well.
     pub async fn deliver(&self, stream: StreamId, inputs: Vec<Input>) -> Result<(), LogError> {
-        let mailbox = lock(&self.mailboxes).get(&stream).cloned();
-        if let Some(Mailbox { worker, room }) = mailbox {
-            let _place = room.acquire().await;
-            let (ack, committed) = oneshot::channel();
-            tell(&worker, WorkerMessage::Inputs(inputs.clone(), Some(ack)));
-            if committed.await.is_ok() {
-                return Ok(());
-            }
+        if self.hand_over(stream, inputs.clone()).await {
+            return Ok(());
         }
         let mail_left = inputs.into_iter().map(|input| (stream, input.into())).collect();
         self.writer.commit(Batch { mail_left, ..Batch::new(stream) }).await?;

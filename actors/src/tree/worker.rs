@@ -27,7 +27,10 @@ type Ack = oneshot::Sender<()>;
 pub struct Worker;
 
 pub enum WorkerMessage {
-    Inputs(Vec<Input>, Option<Ack>),
+    /// From outside.
+    Inputs(Vec<Input>, Ack),
+    /// From one of its own tasks.
+    Outcome(Event),
     /// Look at the files, the mail and the time.
     Look,
     /// Queued behind whatever has already arrived, so that all of that shares one commit.
@@ -124,6 +127,9 @@ impl Actor for Worker {
                 return Ok(working.flush().await?);
             }
             WorkerMessage::Inputs(inputs, ack) => working.take(inputs, ack).await?,
+            WorkerMessage::Outcome(event) => {
+                working.engine.take(&mut working.host, event.into()).await?
+            }
             WorkerMessage::Look => working.look().await?,
         }
         if !std::mem::replace(&mut working.flush_queued, true) {
@@ -134,15 +140,13 @@ impl Actor for Worker {
 }
 
 impl Working {
-    async fn take(&mut self, inputs: Vec<Input>, ack: Option<Ack>) -> Result<(), Fatal> {
-        // What comes from outside has a key, and may start a turn, which needs the latest files.
-        if inputs.iter().any(|input| input.key.is_some()) {
-            self.refresh().await?;
-        }
+    async fn take(&mut self, inputs: Vec<Input>, ack: Ack) -> Result<(), Fatal> {
+        // They may start a turn, which needs the latest files.
+        self.refresh().await?;
         for input in inputs {
             self.engine.take(&mut self.host, input).await?;
         }
-        ack.into_iter().for_each(|ack| self.engine.acknowledge_later(ack));
+        self.engine.acknowledge_later(ack);
         Ok(())
     }
 
@@ -228,7 +232,7 @@ impl Host for Tasks {
                 _ => None,
             };
             if let Some(outcome) = work.perform(&*family).await {
-                tell(&me, WorkerMessage::Inputs(vec![outcome.into()], None));
+                tell(&me, WorkerMessage::Outcome(outcome));
                 // The task is stopped once its outcome is on disk.
                 std::future::pending::<()>().await;
             }

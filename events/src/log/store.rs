@@ -38,6 +38,11 @@ impl Store {
         Store::opened_by(Box::new(move || builder().create_with_backend(backend())))
     }
 
+    /// A log with nothing in it, in memory.
+    pub fn empty() -> Result<Store, LogError> {
+        Store::on(redb::backends::InMemoryBackend::new)
+    }
+
     /// Reads a file that no daemon has open, and writes to it only to repair it after a crash.
     pub fn peek<T, E: From<LogError>>(
         path: &Path,

@@ -1,5 +1,9 @@
 //! Instants, spans and time zones. This is the only module that uses chrono.
 
+mod spelling;
+
+pub use spelling::{Tense, parse_span};
+
 use std::fmt;
 use std::ops::Add;
 use std::str::FromStr;

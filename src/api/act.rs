@@ -1,0 +1,134 @@
+//! What a command can ask a bot to do. Each act is checked here and becomes one input.
+
+use serde::{Deserialize, Serialize};
+use stead_actors::rules::check_send;
+use stead_events::limits::MESSAGE_BYTES_MAX;
+use stead_events::log::Reader;
+use stead_events::{ChildId, Event, Input, Message, Post, Ref, Seq, StreamId, Time};
+use stead_snapshots::State;
+
+use super::Caller;
+use crate::error::{Error, Result};
+use crate::markdown::is_blank;
+
+const ID_BYTES_MAX: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Act {
+    pub bot: String,
+    /// An act with the same ID as an earlier one of its kind is that one, and is not done again.
+    pub id: String,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Deed {
+    /// A message from the owner at the terminal.
+    Say {
+        thread: Option<String>,
+        text: String,
+    },
+    Send(Post),
+    /// One child, or all.
+    StopChildren(Option<ChildId>),
+    /// An input that was set aside.
+    Retry(Seq),
+}
+
+impl Act {
+    pub fn new(bot: &str, id: Option<String>, deed: Deed) -> Result<Act> {
+        let id = id.unwrap_or_else(Act::fresh_id);
+        let act = Act { bot: bot.to_owned(), id, deed };
+        act.check_size().map(|()| act)
+    }
+
+    pub fn fresh_id() -> String {
+        format!("{:016x}", fastrand::u64(..))
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if !(1..=ID_BYTES_MAX).contains(&self.id.len()) {
+            return Err(Error::usage(format!("an ID has 1 to {ID_BYTES_MAX} bytes")));
+        }
+        match &self.deed {
+            Deed::Say { text, .. } | Deed::Send(Post { text, .. }) if is_blank(text) => {
+                Err(Error::usage("the message is empty"))
+            }
+            Deed::Say { text, .. } | Deed::Send(Post { text, .. })
+                if text.len() > MESSAGE_BYTES_MAX =>
+            {
+                let error =
+                    Error::usage(format!("the message is longer than {MESSAGE_BYTES_MAX} bytes"));
+                Err(error.hint("save it in a file, and give the bot the path"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn key(&self, caller: &Caller) -> String {
+        let kind = match self.deed {
+            Deed::Say { .. } => "say",
+            Deed::Send(_) => "send",
+            Deed::StopChildren(_) => "stop",
+            Deed::Retry(_) => "retry",
+        };
+        format!("cli:{kind}:{}:{}", caller.circle(), self.id)
+    }
+
+    /// Where the act is in the log, if it is.
+    pub fn logged(&self, log: &Reader, stream: StreamId, caller: &Caller) -> Result<Option<Seq>> {
+        let pos = log.keyed(stream, &self.key(caller))?;
+        Ok(pos.map(|pos| log.seq_of(Ref { stream, pos })).transpose()?)
+    }
+
+    /// `state` is only loaded for an act that needs it, so a message reaches even a damaged bot's mail.
+    pub fn input(
+        &self,
+        log: &Reader,
+        stream: StreamId,
+        caller: &Caller,
+        state: impl FnOnce() -> Result<State>,
+    ) -> Result<Input> {
+        self.check_size()?;
+        if !caller.may_see_bot(&self.bot) {
+            caller.must_be_owner()?;
+        }
+        let event = match self.deed.clone() {
+            Deed::Say { thread, text } => {
+                caller.must_be_owner()?;
+                Event::MessageReceived(Message::from_terminal(thread, &text, Time::now()))
+            }
+            Deed::Send(post) => {
+                let by = caller.circle();
+                let refused = |why| Error::usage(format!("cannot send to {}", post.to)).cause(why);
+                check_send(&state()?, &by, None, &post.to).map_err(refused)?;
+                Event::SendRequested { post, by }
+            }
+            Deed::StopChildren(child) => {
+                caller.must_be_owner()?;
+                if let Some(child) = child
+                    && !state()?.children.contains_key(&child)
+                {
+                    let error = Error::usage(format!("{} has no child {child}", self.bot));
+                    return Err(error.hint("list them with `stead children`"));
+                }
+                Event::StopRequested { child }
+            }
+            Deed::Retry(seq) => {
+                caller.must_be_owner()?;
+                let event = log.event(seq)?.filter(|logged| logged.stream == stream);
+                let set_aside = state()?.set_aside;
+                let aside = event.map(|logged| logged.record.pos);
+                let aside = aside.filter(|pos| set_aside.iter().any(|input| input.pos == *pos));
+                let error = Error::usage(format!(
+                    "event {seq} is not an input that {} has set aside",
+                    self.bot
+                ));
+                Event::InputRetried {
+                    aside: aside.ok_or(error.hint("list those with `stead owed`"))?,
+                }
+            }
+        };
+        Ok(Input::keyed(self.key(caller), event))
+    }
+}

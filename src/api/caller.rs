@@ -1,0 +1,100 @@
+//! Who is asking. Reaching the socket proves nothing: every request carries a token.
+
+use std::fs;
+
+use stead_actors::rules::may_read;
+use stead_events::Circle;
+
+use crate::error::{Context, Error, Result};
+use crate::home::{Home, write_atomically};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Caller {
+    Owner,
+    /// A command that a bot runs. It has that conversation's rights and no more.
+    Shell {
+        bot: String,
+        circle: Circle,
+    },
+}
+
+impl Caller {
+    pub fn may_see_bot(&self, name: &str) -> bool {
+        match self {
+            Caller::Owner => true,
+            Caller::Shell { bot, .. } => bot == name,
+        }
+    }
+
+    /// Whether it may see what belongs to one of a bot's circles or, with none, to the bot itself.
+    pub fn may_see(&self, bot: &str, circle: Option<&Circle>) -> bool {
+        self.may_see_bot(bot) && may_read(&self.circle(), circle)
+    }
+
+    pub fn circle(&self) -> Circle {
+        match self {
+            Caller::Owner => Circle::owner(),
+            Caller::Shell { circle, .. } => circle.clone(),
+        }
+    }
+
+    pub fn must_be_owner(&self) -> Result<()> {
+        match self {
+            Caller::Owner => Ok(()),
+            Caller::Shell { .. } => {
+                Err(Error::failed("only the owner may do this, not a bot's shell"))
+            }
+        }
+    }
+}
+
+/// Made anew at each start. Shells' tokens are derived from it, so none needs to be kept.
+#[derive(Clone)]
+pub struct OwnerToken(String);
+
+impl OwnerToken {
+    const FILE: &str = "token";
+
+    pub fn create(home: &Home) -> Result<OwnerToken> {
+        let token = format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple());
+        let path = home.run().join(Self::FILE);
+        write_atomically(&path, token.as_bytes())
+            .context(format_args!("cannot write {}", path.display()))?;
+        Ok(OwnerToken(token))
+    }
+
+    /// What this process presents: its shell's token if it has one, else the owner's.
+    pub fn presented(home: &Home) -> Result<String> {
+        let path = home.run().join(Self::FILE);
+        Self::of_shell()
+            .map_or_else(|| fs::read_to_string(&path), Ok)
+            .context(format_args!("cannot read {}", path.display()))
+    }
+
+    pub fn of_shell() -> Option<String> {
+        std::env::var("STEAD_TOKEN").ok().filter(|token| !token.is_empty())
+    }
+
+    pub fn mint(&self, bot: &str, circle: &Circle) -> String {
+        let claim = format!("{bot}:{circle}");
+        let proof =
+            blake3::keyed_hash(blake3::hash(self.0.as_bytes()).as_bytes(), claim.as_bytes());
+        format!("{claim}:{proof}")
+    }
+
+    pub fn identify(&self, token: &str) -> Result<Caller> {
+        // Hashes compare in constant time.
+        let is = |right: &str| blake3::hash(right.as_bytes()) == blake3::hash(token.as_bytes());
+        let caller = match token.split(':').collect::<Vec<_>>()[..] {
+            [bot, circle, _] => serde_json::from_value(circle.into())
+                .ok()
+                .filter(|circle| is(&self.mint(bot, circle)))
+                .map(|circle| Caller::Shell { bot: bot.to_owned(), circle }),
+            _ => is(&self.0).then_some(Caller::Owner),
+        };
+        caller.ok_or_else(|| {
+            Error::failed("the daemon does not know this token")
+                .hint("if STEAD_TOKEN is set, unset it")
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Doing an act while no daemon runs. The command stands in for the bot's actor: it logs the input
+//! and the decisions on it, but starts nothing.
+
+use std::sync::Arc;
+
+use stead_actors::engine::{Engine, Fatal, Host, Work};
+use stead_actors::ports::Adapters;
+use stead_actors::rules::{Effect, Moment};
+use stead_events::log::{Batch, LogError, Receipt, Store};
+use stead_events::{Event, Seq, StreamId, Time};
+
+use super::{Act, Caller};
+use crate::error::{Error, Result};
+
+struct Standstill(Arc<Store>);
+
+impl Host for Standstill {
+    type Ack = ();
+
+    fn moment(&mut self) -> Moment {
+        Moment { now: Time::now(), seed: fastrand::u64(..) }
+    }
+
+    async fn commit(&mut self, batch: Batch) -> Receipt {
+        self.0.commit([&batch])?.pop().unwrap_or(Err(LogError::Fenced))
+    }
+
+    // A halted stream has no effects, and no actor is up to be told anything.
+    fn acknowledge(&mut self, (): ()) {}
+    fn start(&mut self, _: Effect, _: Work) {}
+    fn stop(&mut self, _: &Effect) {}
+    fn nudge(&mut self, _: StreamId) {}
+}
+
+pub async fn act(store: Store, adapters: Arc<dyn Adapters>, act: &Act) -> Result<Option<Seq>> {
+    let store = Arc::new(store);
+    let mut host = Standstill(store.clone());
+    let stream = match store.read(|log| log.stream_of(&act.bot, None))? {
+        Some(known) => known,
+        None => {
+            let stream = StreamId::random();
+            host.commit(Batch::new_bot(stream, &act.bot)).await.map(|_| stream)?
+        }
+    };
+    let logged = || store.read(|log| act.logged(log, stream, &Caller::Owner));
+    if let Some(earlier) = logged()? {
+        return Ok(Some(earlier));
+    }
+    let mut engine = Engine::load(store.clone(), adapters.clone(), stream)?;
+    engine.take(&mut host, Event::Halted {}.into()).await?;
+    // This process need not have the daemon's environment, so it is no judge of missing keys.
+    let files = adapters.folder(&act.bot).read(None);
+    match files {
+        Some(Err(problem)) if engine.profile().is_none() => return Err(Error::usage(problem)),
+        Some(Ok(_)) if engine.profile().is_none() => engine.refresh(&mut host, files).await?,
+        _ => {}
+    }
+    let input =
+        store.read(|log| act.input(log, stream, &Caller::Owner, || Ok(engine.state().clone())))?;
+    engine.take(&mut host, input).await?;
+    engine.flush(&mut host).await?;
+    logged()
+}
+
+impl From<Fatal> for Error {
+    fn from(fatal: Fatal) -> Error {
+        match fatal {
+            Fatal::Log(error) => error.into(),
+            Fatal::Panic(_) => Error::failed("the bot cannot take this input").cause(fatal),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The daemon's socket: one line of JSON for each request, and one for its answer.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stead_events::limits::MESSAGE_BYTES_MAX;
+use stead_events::{Pos, Seq, Target};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+
+use super::{Act, AnyQuery};
+use crate::home::Home;
+
+/// JSON can spell one byte as six.
+pub const REQUEST_BYTES_MAX: u64 = 8 * MESSAGE_BYTES_MAX as u64;
+pub const ANSWER_BYTES_MAX: u64 = 256 << 20;
+const SOCKET: &str = "socket";
+/// The shortest limit that any system sets on a socket's path.
+const SOCKET_PATH_MAX: usize = 103;
+
+#[derive(Serialize, Deserialize)]
+pub struct Envelope {
+    pub token: String,
+    pub request: Request,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Query(AnyQuery),
+    /// Answered with the input's seq, or with none if it waits for a bot that is down.
+    Act(Act),
+    /// Answered with [`News`] once the log has grown past `after`, or `drafts_of` has written more.
+    Watch {
+        after: Seq,
+        drafts_of: Option<String>,
+    },
+    Stop,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct News {
+    /// Each with its attempt and its target.
+    pub drafts: Vec<(Pos, Target, String)>,
+}
+
+pub struct Connection(BufReader<UnixStream>);
+
+impl Connection {
+    pub fn new(stream: UnixStream) -> Self {
+        Connection(BufReader::new(stream))
+    }
+
+    pub async fn open(home: &Home) -> io::Result<Self> {
+        let (_folder, path) = socket_path(home)?;
+        UnixStream::connect(path).await.map(Connection::new)
+    }
+
+    pub async fn send(&mut self, value: &impl Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(value)?;
+        line.push(b'\n');
+        self.0.write_all(&line).await
+    }
+
+    /// None if the other end has gone.
+    pub async fn receive<T: DeserializeOwned>(&mut self, limit: u64) -> io::Result<Option<T>> {
+        let mut line = Vec::new();
+        let read = (&mut self.0).take(limit).read_until(b'\n', &mut line).await?;
+        match line.last() {
+            Some(b'\n') => Ok(Some(serde_json::from_slice(&line)?)),
+            _ if read as u64 == limit => Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                format!("it is longer than {limit} bytes"),
+            )),
+            _ => Ok(None),
+        }
+    }
+
+    /// Returns once the other end has gone, or has spoken out of turn.
+    pub async fn closed(&mut self) {
+        self.0.fill_buf().await.ok();
+    }
+}
+
+/// Only the holder of the daemon's lock may call this: it replaces any socket that is there.
+pub fn listen(home: &Home) -> io::Result<UnixListener> {
+    let (_folder, path) = socket_path(home)?;
+    match std::fs::remove_file(&path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => UnixListener::bind(path),
+    }
+}
+
+/// On Linux, a home that lies too deep is reached through its open folder, which must stay open.
+fn socket_path(home: &Home) -> io::Result<(File, std::path::PathBuf)> {
+    let (folder, path) = (File::open(home.run())?, home.run().join(SOCKET));
+    if path.as_os_str().len() <= SOCKET_PATH_MAX || !cfg!(target_os = "linux") {
+        return Ok((folder, path));
+    }
+    let short = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(SOCKET);
+    Ok((folder, short))
+}

@@ -1,0 +1,33 @@
+//! `stead show`.
+
+use stead_events::{Seq, Zone};
+
+use super::output::{self, ACCENT, BOLD};
+use crate::api::Client;
+use crate::error::Result;
+use crate::home::Home;
+use crate::inspect::Show;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The event's number, as `stead log` lists it
+    seq: u64,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    let row = Client::new(home).ask(Show(Seq(args.seq))).await?;
+    if args.json {
+        return output::json(&row.to_json());
+    }
+    output::line(format_args!("{ACCENT}{}{ACCENT:#} {BOLD}{}{BOLD:#}", row.seq, row.event.kind()))?;
+    output::tree(&serde_json::json!({
+        "at": Zone::of_this_machine().format(row.at, "%Y-%m-%d %H:%M:%S%.3f %:z"),
+        "bot": row.who(),
+        "circle": row.circle,
+        "cause": row.cause.map_or("none: it came from outside".to_owned(), |seq| seq.to_string()),
+        "data": row.data(),
+    }))
+}

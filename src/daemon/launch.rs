@@ -1,0 +1,40 @@
+//! Starting a daemon in the background, for someone who only wants to chat.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::api::Client;
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+
+const START_MAX: Duration = Duration::from_secs(60);
+const LOOK_EVERY: Duration = Duration::from_millis(5);
+
+/// True if it had to start one.
+pub async fn ensure_running(home: &Home, client: &mut Client) -> Result<bool> {
+    if client.daemon_runs().await? {
+        return Ok(false);
+    }
+    let output = home.run().join("output");
+    let spawn = || {
+        fs::create_dir_all(home.run())?;
+        let mut daemon = Command::new(std::env::current_exe()?);
+        daemon.arg("--home").arg(home.path()).args(["run", "--detached"]).current_dir(home.path());
+        daemon.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&output)?).spawn()
+    };
+    let mut daemon = spawn().context("cannot start the daemon")?;
+    let began = Instant::now();
+    loop {
+        // If ours has ended, another may have won the race to start.
+        let ended = daemon.try_wait().context("cannot watch the daemon")?.is_some();
+        if client.daemon_runs().await? {
+            return Ok(!ended);
+        }
+        if ended || began.elapsed() > START_MAX {
+            let said = fs::read_to_string(&output).context("the daemon did not start")?;
+            return Err(Error::failed("the daemon did not start").cause(said.trim()));
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}

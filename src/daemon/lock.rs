@@ -1,0 +1,35 @@
+//! One daemon to a home. The system frees the lock when its holder dies, however that happens.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::time::Duration;
+
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+
+/// A daemon that was just killed needs a moment to let go.
+const TRIES: u32 = 50;
+const PAUSE: Duration = Duration::from_millis(10);
+
+pub async fn take(home: &Home) -> Result<File> {
+    let path = home.run().join("lock");
+    let cannot = format!("cannot lock {}", path.display());
+    fs::create_dir_all(home.run()).context(&cannot)?;
+    let mut file = File::options().create(true).append(true).open(&path).context(&cannot)?;
+    for _ in 0..TRIES {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
+            locked => {
+                locked.context(&cannot)?;
+                file.set_len(0)
+                    .and_then(|()| write!(file, "{}", std::process::id()))
+                    .context(&cannot)?;
+                return Ok(file);
+            }
+        }
+    }
+    let holder = fs::read_to_string(&path).context(&cannot)?;
+    Err(Error::failed(format!("Stead already runs on {}", home.path().display()))
+        .cause(format!("process {holder} holds its lock"))
+        .hint("use that one, or end it with `stead stop`"))
+}

@@ -1,0 +1,99 @@
+//! `stead run`: the actor tree, with the real adapters and the socket.
+
+mod folder;
+mod launch;
+mod lock;
+mod plugs;
+mod server;
+
+pub use launch::ensure_running;
+pub use plugs::Plugs;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use stead_actors::tree::Tree;
+use stead_events::log::{LogError, Store};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+use tracing::Level;
+
+use crate::api::{OwnerToken, wire};
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+
+/// A command that opened the log while no daemon ran lets go of it within moments.
+const LOG_BUSY_MAX: Duration = Duration::from_secs(30);
+/// A connection for each bot's channel, and a few for each command. macOS allows no more than this.
+const OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
+
+pub async fn run(home: &Home) -> Result<()> {
+    let level = std::env::var("STEAD_LOG").ok().and_then(|level| level.parse().ok());
+    let traces = tracing_subscriber::fmt().with_max_level(level.unwrap_or(Level::INFO));
+    traces.with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    home.create()?;
+    let _lock = lock::take(home).await?;
+    allow_many_files();
+    let mut terminate = signal(SignalKind::terminate()).context("cannot watch for signals")?;
+    let mut interrupt = signal(SignalKind::interrupt()).context("cannot watch for signals")?;
+
+    // Commands that come from here on wait on the socket, and leave the file alone.
+    let token = OwnerToken::create(home)?;
+    let listener =
+        wire::listen(home).context(format_args!("cannot listen in {}", home.run().display()))?;
+    let store = Arc::new(open_log(home).await?);
+    let minter = token.clone();
+    let plugs = Plugs::new(home, Arc::new(move |bot: &str, circle: &_| minter.mint(bot, circle)))?;
+    let tree = Tree::start(store, Arc::new(plugs)).await.context("cannot start the bots")?;
+    tracing::info!("running on {}, as process {}", home.path().display(), std::process::id());
+    if home.bot_names()?.is_empty() {
+        tracing::warn!("there is no bot yet; make one with `stead init`");
+    }
+
+    let server = Arc::new(server::Server {
+        home: home.clone(),
+        tree: tree.clone(),
+        token,
+        stop: Notify::new(),
+    });
+    tokio::select! {
+        () = server.serve(&listener) => {}
+        () = server.stop.notified() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        () = tree.ended() => return Err(Error::failed("the root actor has failed").hint("start Stead again")),
+    }
+    drop(listener);
+    tree.stop().await;
+    tracing::info!("stopped");
+    // Every commit is durable already. The lock, the log and the sockets all close as the process
+    // ends, so whoever waits for a socket to close finds the home free.
+    std::process::exit(0)
+}
+
+async fn open_log(home: &Home) -> Result<Store> {
+    let began = Instant::now();
+    loop {
+        match Store::open(&home.log()) {
+            Err(LogError::InUse) if began.elapsed() < LOG_BUSY_MAX => {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            Err(error) => {
+                let what = format!("cannot open {}", home.log().display());
+                return Err(Error { what, cause: Some(error.to_string()), ..error.into() });
+            }
+            Ok(store) => return Ok(store),
+        }
+    }
+}
+
+fn allow_many_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
+    {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
+}

@@ -1,0 +1,150 @@
+//! The daemon's end of the API.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use stead_actors::tree::{Draft, Tree};
+use stead_events::{Pos, Seq, StreamId};
+use tokio::net::UnixListener;
+use tokio::sync::{Notify, Semaphore, broadcast};
+
+use crate::api::wire::{Connection, Envelope, News, REQUEST_BYTES_MAX, Request};
+use crate::api::{Act, Caller, OwnerToken, View};
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+
+/// More commands than this wait for one to end.
+const CONNECTIONS_MAX: usize = 1024;
+
+pub struct Server {
+    pub home: Home,
+    pub tree: Tree,
+    pub token: OwnerToken,
+    pub stop: Notify,
+}
+
+/// Kept between a connection's watches, so that no piece of a draft falls between two.
+type Drafts = Option<broadcast::Receiver<Draft>>;
+
+impl Server {
+    pub async fn serve(self: &Arc<Self>, listener: &UnixListener) {
+        let room = Arc::new(Semaphore::new(CONNECTIONS_MAX));
+        while let Ok(place) = room.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    let server = self.clone();
+                    tokio::spawn(async move {
+                        if let Err(error) = server.converse(Connection::new(stream)).await {
+                            tracing::debug!("a command went away: {error}");
+                        }
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!("cannot take a command: {error}");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            }
+        }
+    }
+
+    async fn converse(self: Arc<Self>, mut connection: Connection) -> std::io::Result<()> {
+        let mut drafts = None;
+        loop {
+            let envelope = match connection.receive::<Envelope>(REQUEST_BYTES_MAX).await {
+                Ok(Some(envelope)) => envelope,
+                Err(error) if error.kind() == ErrorKind::InvalidData => {
+                    let error =
+                        Error::failed("the daemon cannot understand the request").cause(error);
+                    let error = error.hint("if Stead was upgraded, restart the daemon");
+                    return connection.send(&Err::<(), _>(error)).await;
+                }
+                gone => return gone.map(drop),
+            };
+            let (watches, stops) = match envelope.request {
+                Request::Watch { .. } => (true, false),
+                Request::Stop => (false, true),
+                _ => (false, false),
+            };
+            let answer = tokio::select! {
+                answer = self.answer(envelope, &mut drafts) => answer,
+                () = connection.closed(), if watches => return Ok(()),
+            };
+            let sent = connection.send(&answer).await;
+            if stops && answer.is_ok() {
+                self.stop.notify_one();
+            }
+            sent?;
+        }
+    }
+
+    async fn answer(self: &Arc<Self>, envelope: Envelope, drafts: &mut Drafts) -> Result<Value> {
+        let caller = self.token.identify(&envelope.token)?;
+        let json = |value: serde_json::Result<Value>| value.context("cannot write the answer");
+        match envelope.request {
+            Request::Query(query) => {
+                let server = self.clone();
+                // Off the actors' threads, so that a long read delays no reply.
+                let answer = tokio::task::spawn_blocking(move || {
+                    let (home, tree) = (&server.home, Some(&server.tree));
+                    server
+                        .tree
+                        .store()
+                        .read(|log| query.answer(&View { home, log, caller: &caller, tree }))
+                });
+                answer.await.context("the query failed")?
+            }
+            Request::Act(act) => json(serde_json::to_value(self.act(&act, &caller).await?)),
+            Request::Watch { after, drafts_of } => {
+                let stream = match drafts_of {
+                    Some(bot) => Some(caller.must_be_owner().and(self.stream_of(&bot).await)?),
+                    None => None,
+                };
+                json(serde_json::to_value(self.watch(after, stream, drafts).await))
+            }
+            Request::Stop => caller.must_be_owner().map(|()| Value::Null),
+        }
+    }
+
+    async fn stream_of(&self, bot: &str) -> Result<StreamId> {
+        self.tree.stream_of(bot).await.map_err(Error::failed)
+    }
+
+    async fn act(&self, act: &Act, caller: &Caller) -> Result<Option<Seq>> {
+        let (store, stream) = (self.tree.store(), self.stream_of(&act.bot).await?);
+        let logged = || store.read(|log| act.logged(log, stream, caller));
+        if let Some(earlier) = logged()? {
+            return Ok(Some(earlier));
+        }
+        // The act is checked against the state, which must first know of any edit to the files.
+        self.tree.catch_up(stream).await;
+        let input = store.read(|log| {
+            act.input(log, stream, caller, || {
+                Ok(stead_snapshots::load(log, stream, Pos::END)?.state)
+            })
+        })?;
+        self.tree.deliver(stream, vec![input]).await?;
+        logged()
+    }
+
+    async fn watch(&self, after: Seq, drafts_of: Option<StreamId>, drafts: &mut Drafts) -> News {
+        let mut commits = self.tree.commits();
+        let mut news = News::default();
+        let Some(stream) = drafts_of else {
+            commits.wait_for(|last| *last > after).await.ok();
+            return news;
+        };
+        let drafts = drafts.get_or_insert_with(|| self.tree.drafts());
+        // A reader that lags misses pieces. It still gets the whole reply, from the log.
+        let first = tokio::select! {
+            _ = commits.wait_for(|last| *last > after) => None,
+            draft = drafts.recv() => draft.ok(),
+        };
+        let pieces = first.into_iter().chain(std::iter::from_fn(|| drafts.try_recv().ok()));
+        let own = pieces.filter(|draft| draft.stream == stream);
+        news.drafts.extend(own.map(|draft| (draft.attempt, draft.target, draft.text)));
+        news
+    }
+}

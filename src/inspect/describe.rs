@@ -1,0 +1,110 @@
+//! An event in one line of words.
+
+use stead_events::{Answer, Decline, Event, Plan, Purpose, Task};
+
+/// Holds people's text as it is: clean it and cut it to fit before it is shown.
+pub fn describe(event: &Event) -> String {
+    match event {
+        Event::SettingsChanged { settings, .. } => format!("model {}", settings.model.name),
+        Event::SettingsRejected { problem } => problem.clone(),
+        Event::Halted {} => "a command acted while the daemon was down".to_owned(),
+        Event::Resumed { .. } => "picks up the work that was open".to_owned(),
+        Event::InputSetAside { input, problem } => format!("{}: {problem}", input.event.kind()),
+
+        Event::MessageReceived(message) if message.direct => {
+            format!("{}: {}", message.person, message.text)
+        }
+        Event::MessageReceived(message) => {
+            format!("{} in {}: {}", message.person, message.target, message.text)
+        }
+        Event::MessageDeclined { reason, .. } => match reason {
+            Decline::Stranger => "the sender is not in [people] owners or members",
+            Decline::NotAddressed => "it was not addressed to the bot",
+            Decline::Overloaded => "too many messages were waiting",
+            Decline::Stopped => "the work was stopped",
+            Decline::Crashed => "the bot crashed on it",
+        }
+        .to_owned(),
+
+        Event::TurnStarted { target } => format!("for {target}"),
+        Event::TurnEnded { outcome, .. } => outcome.to_string(),
+        Event::RetrySet { until } => format!("at {until}"),
+        Event::PageTurnOrdered(order) if order.needed => "the model refused this page".to_owned(),
+        Event::PageTurnOrdered(_) => "the context is nearly full".to_owned(),
+        Event::PageTurned { summary, .. } => summary.clone(),
+
+        Event::ModelAsked(ask) => {
+            let purpose =
+                if matches!(ask.purpose, Purpose::Summary { .. }) { ", for a summary" } else { "" };
+            format!("{}, {} bytes{purpose}", ask.model, ask.request.bytes)
+        }
+        Event::ModelAnswered { answer, .. } => answered(answer),
+        Event::ModelFailed { failure, .. } => failure.problem.clone(),
+
+        Event::ToolPlanned { plan, .. } => planned(plan),
+        Event::ToolStarted { tool, .. } => tool.clone(),
+        Event::ToolDetached { .. } => "goes on in the background".to_owned(),
+        Event::ToolFinished { output, .. } if output.failed => format!("failed: {}", output.text),
+        Event::ToolFinished { output, .. } => output.text.clone(),
+
+        Event::SendRequested { post, .. } | Event::SendQueued { post, .. } => {
+            format!("to {}: {}", post.to, post.text)
+        }
+        Event::SendAttempted { to, part, possible_repeat, .. } => {
+            let part = if *part > 0 { format!(", part {}", part + 1) } else { String::new() };
+            format!(
+                "to {to}{part}{}",
+                if *possible_repeat { ", marked as a possible repeat" } else { "" }
+            )
+        }
+        Event::PartConfirmed { to, message, .. } | Event::SendConfirmed { to, message, .. } => {
+            format!("in {} as {message}", to.place)
+        }
+        Event::SendNotFound { certain: true, .. } => "it did not arrive".to_owned(),
+        Event::SendNotFound { .. } => "the platform cannot tell whether it arrived".to_owned(),
+        Event::SendDeferred { to, problem, .. }
+        | Event::SendDoubted { to, problem, .. }
+        | Event::SendRefused { to, problem, .. }
+        | Event::SendFailed { to, problem, .. } => format!("to {to}: {problem}"),
+
+        Event::ChildStarted { child, brief: text, .. } | Event::ChildMessaged { child, text } => {
+            format!("{child}: {text}")
+        }
+        Event::StopRequested { child: None } => "all children".to_owned(),
+        Event::StopRequested { child: Some(child) } | Event::ChildStopped { child } => {
+            child.to_string()
+        }
+        Event::ChildReported(report) | Event::ReportSent(report) => {
+            format!("{}, {}: {}", report.child, report.ending, report.text)
+        }
+        Event::BriefReceived { text, .. } | Event::NoteReceived { text } => text.clone(),
+
+        Event::TimerFired {}
+        | Event::InputRetried { .. }
+        | Event::CommandAnswered { .. }
+        | Event::TurnDelayed {}
+        | Event::PageTurnAbandoned {} => String::new(),
+    }
+}
+
+fn answered(answer: &Answer) -> String {
+    let calls: Vec<&str> = answer.calls.iter().map(|call| call.name.as_str()).collect();
+    let said =
+        if calls.is_empty() { answer.text.clone() } else { format!("calls {}", calls.join(", ")) };
+    format!("({} in, {} out) {said}", answer.usage.input, answer.usage.output)
+}
+
+fn planned(plan: &Plan) -> String {
+    match plan {
+        Plan::Read { path } => format!("read {path}"),
+        Plan::Change { path, before: None, .. } => format!("create {path}"),
+        Plan::Change { path, .. } => format!("change {path}"),
+        Plan::Command { command, .. } => format!("$ {command}"),
+        Plan::Send { to: Some(to), text, .. } => format!("send to {to}: {text}"),
+        Plan::Send { text, .. } => format!("send: {text}"),
+        Plan::Task(Task::Start { brief, .. }) => format!("start a child: {brief}"),
+        Plan::Task(Task::Message { child, text }) => format!("tell {child}: {text}"),
+        Plan::Task(Task::Stop { child }) => format!("stop {child}"),
+        Plan::Task(Task::List) => "list the children".to_owned(),
+    }
+}

@@ -1,0 +1,51 @@
+//! The queries: all that can be asked about bots and their histories, within what the caller may see.
+
+mod children;
+mod describe;
+mod events;
+mod owing;
+mod rows;
+mod state;
+mod status;
+
+pub use children::{ChildRow, Children};
+pub use describe::describe;
+pub use events::{Events, Filter, Found, Show};
+pub use owing::{OwedRow, Owing};
+pub use rows::{Row, Rows};
+pub use state::{StateAt, StateRow};
+pub use status::{BotStatus, Status, StatusReport};
+
+use stead_events::{Pos, StreamId};
+use stead_snapshots::State;
+
+use crate::api::View;
+use crate::error::{Error, Result, nearest};
+
+impl View<'_> {
+    /// The chosen bot, or all that the caller may see, if they have a history.
+    pub fn bots(&self, chosen: Option<&str>) -> Result<Vec<(String, StreamId)>> {
+        if let Some(bot) = chosen.filter(|bot| self.caller.may_see_bot(bot))
+            && let Some(stream) = self.log.stream_of(bot, None)?
+        {
+            return Ok(vec![(bot.to_owned(), stream)]);
+        }
+        let mut bots = self.log.bots()?;
+        bots.retain(|(name, _)| self.caller.may_see_bot(name));
+        let Some(chosen) = chosen else { return Ok(bots) };
+        let mut folders = self.home.bot_names()?;
+        folders.retain(|name| self.caller.may_see_bot(name));
+        let names = || bots.iter().map(|(name, _)| name).chain(&folders).map(String::as_str);
+        if !names().any(|name| name.eq_ignore_ascii_case(chosen)) {
+            let hint = nearest(chosen, names()).map(|name| format!("did you mean `{name}`?"));
+            let hint = hint.unwrap_or("make one with `stead init`".to_owned());
+            return Err(Error::usage(format!("no bot is named `{chosen}`")).hint(hint));
+        }
+        bots.retain(|(name, _)| name.eq_ignore_ascii_case(chosen));
+        Ok(bots)
+    }
+
+    pub fn state(&self, stream: StreamId) -> Result<State> {
+        Ok(stead_snapshots::load(self.log, stream, Pos::END)?.state)
+    }
+}

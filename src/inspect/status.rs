@@ -1,0 +1,113 @@
+//! How the daemon and each bot fare.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use stead_actors::rules::owed;
+use stead_actors::tree::Health;
+use stead_events::Time;
+use stead_events::log::Spent;
+
+use crate::api::{Query, View};
+use crate::error::Result;
+use crate::{config, secrets};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub bot: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StatusReport {
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub events: u64,
+    pub bots: Vec<BotStatus>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct BotStatus {
+    pub name: String,
+    /// `idle`, `working`, `held`, `down` or, with no daemon, `stopped`.
+    pub state: String,
+    pub model: Option<String>,
+    pub owed: usize,
+    pub today: Spent,
+    /// What is wrong now, each with its fix.
+    pub problems: Vec<String>,
+    /// The bot itself, its channels, its snapshots and its children, since the daemon started.
+    pub parts: BTreeMap<String, Health>,
+}
+
+impl Query for Status {
+    type Answer = StatusReport;
+
+    fn answer(&self, view: &View) -> Result<StatusReport> {
+        let mut names = view.home.bot_names()?;
+        if let Some(chosen) = &self.bot {
+            view.bots(Some(chosen))?;
+            names.retain(|name| name.eq_ignore_ascii_case(chosen));
+        }
+        names.retain(|name| view.caller.may_see(name, None));
+        let running = view.tree.is_some();
+        Ok(StatusReport {
+            running,
+            pid: running.then(std::process::id),
+            events: view.log.last_seq()?.0,
+            bots: names.into_iter().map(|name| bot_status(view, name)).collect(),
+        })
+    }
+}
+
+fn bot_status(view: &View, name: String) -> BotStatus {
+    let parts = view.tree.map(|tree| tree.health(&name)).unwrap_or_default();
+    let mut status = BotStatus { name, parts, ..BotStatus::default() };
+    let activity = read_state(view, &mut status).unwrap_or_else(|error| {
+        status.problems.push(error.to_string());
+        "down"
+    });
+    let down = status.parts.get("bot").is_some_and(|health| !health.working);
+    let state = match view.tree {
+        None => "stopped",
+        Some(_) if down => "down",
+        Some(_) => activity,
+    };
+    BotStatus { state: state.to_owned(), ..status }
+}
+
+/// Fills in what the log and the files say, and tells what the bot is doing.
+fn read_state(view: &View, status: &mut BotStatus) -> Result<&'static str> {
+    let stream = view.log.stream_of(&status.name, None)?;
+    let state = stream.map(|stream| view.state(stream)).transpose()?.unwrap_or_default();
+    let files = config::load(view.home, &status.name);
+    let settings = state.settings.as_deref().or(files.as_ref().ok().map(|files| &files.settings));
+    status.model = settings.map(|settings| settings.model.name.clone());
+    let owed = owed(&state);
+    status.owed = owed.len();
+    if let Some(stream) = stream {
+        status.owed += view.log.mail(stream)?.count();
+        let day = settings.map_or(0, |settings| settings.zone.day(Time::now()));
+        status.today = view.log.spent(stream, day)?;
+    }
+    let mut problems: Vec<String> = Vec::new();
+    match &files {
+        Err(error) => problems.push(error.to_string()),
+        Ok(_) => problems.extend(state.settings_problem.clone().filter(|_| view.tree.is_some())),
+    }
+    let keys = settings.into_iter().flat_map(|settings| settings.credentials());
+    let missing = keys.filter_map(|key| secrets::reveal(view.home, key).err());
+    problems.extend(missing.map(|error| error.to_string()));
+    let late =
+        state.model.problem.iter().cloned().chain(owed.into_iter().filter_map(|owed| owed.problem));
+    for problem in late {
+        if !problems.iter().any(|known| problem.contains(known)) {
+            problems.push(problem);
+        }
+    }
+    status.problems = problems;
+    Ok(match status.owed > state.set_aside.len() {
+        false => "idle",
+        true if state.settings.is_none() || state.model.problem.is_some() => "held",
+        true => "working",
+    })
+}
