@@ -24,8 +24,12 @@ pub const MAIL_MAX: usize = 10_000;
 pub const LANE_MAX: usize = 1000;
 /// A request that was cut off can still land, so a look-up waits this long.
 pub const SEND_SETTLES: Duration = Duration::from_secs(2);
-/// A send whose fate nobody can tell is repeated this often at most, then fails visibly.
+/// A send that the platform leaves unanswered, and whose fate no look-up can tell, is repeated this
+/// often at most, then fails visibly.
 pub const SEND_REPEATS_MAX: u32 = 3;
+/// The same, counting attempts cut off by a crash too. A few restarts in a row must not lose a
+/// reply, and a send that itself brings the daemon down must not flood its chat.
+pub const SEND_UNKNOWNS_MAX: u32 = 20;
 /// How many events either side of a send are searched for traffic that helps to look it up.
 pub const LOOK_UP_EVENTS_MAX: u64 = 4096;
 /// A look-up that tries message IDs one by one stops after this many empty ones in a row.

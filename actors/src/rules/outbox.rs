@@ -1,6 +1,8 @@
 //! Sending: one ID for life, order kept in each place, and no second try without a look-up (P3).
 
-use stead_events::limits::{LANE_MAX, PATIENT_TRIES_MAX, SEND_REPEATS_MAX, SEND_SETTLES};
+use stead_events::limits::{
+    LANE_MAX, PATIENT_TRIES_MAX, SEND_REPEATS_MAX, SEND_SETTLES, SEND_UNKNOWNS_MAX,
+};
 use stead_events::{Address, Circle, Event, Person, Place, Pos, Post, SendId, Target, Time};
 use stead_snapshots::{Outgoing, SendStatus, State};
 
@@ -105,7 +107,7 @@ impl Rules<'_> {
 
     pub(super) fn give_up_if_hopeless(&mut self, place: &Place) {
         let Some(progress) = self.first_send(place).map(|send| &send.progress) else { return };
-        if progress.unknowns > SEND_REPEATS_MAX {
+        if progress.silences > SEND_REPEATS_MAX || progress.unknowns > SEND_UNKNOWNS_MAX {
             self.fail_send(place, "The platform never said whether it arrived.");
         } else if progress.failures >= PATIENT_TRIES_MAX {
             let problem = progress.setback.as_ref().map(|setback| setback.problem.clone());
@@ -133,5 +135,47 @@ impl Rules<'_> {
 
     fn first_send(&self, place: &Place) -> Option<&Outgoing> {
         self.state.outbox.get(place)?.front()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stead_events::{Record, StreamId};
+    use stead_snapshots::evolve;
+
+    use super::*;
+    use crate::rules::{Moment, decide};
+
+    /// How many attempts a send gets if `doubt` befalls each, and no look-up can tell.
+    fn attempts(doubt: fn(Pos, Target) -> Event) -> u32 {
+        let (mut state, to) = (State::default(), Target::from(Address::new("chat", 1)));
+        let (id, post) = (SendId::new(0, Pos(0)), Post::new(to.clone(), "Hello."));
+        let event = Event::SendQueued { id, post, origin: None, notice: false };
+        let (pos, at) = (state.next, Time(0));
+        evolve(&mut state, &Record { pos, at, circle: None, cause: None, seed: None, event });
+        let give = |state: &mut State, event: Event| {
+            let now = state.now + stead_events::limits::BACKOFF_MAX;
+            decide(state, StreamId(1), event.into(), Moment { now, seed: 0 });
+        };
+        give(&mut state, Event::Resumed { before: pos });
+        let mut attempts = 0;
+        while let Some(SendStatus::Sending { attempt }) =
+            state.outbox.get(&to.place).map(|lane| lane[0].progress.status)
+        {
+            attempts += 1;
+            assert!(attempts < 1000, "the send is repeated for ever");
+            give(&mut state, doubt(attempt, to.clone()));
+            give(&mut state, Event::SendNotFound { attempt, to: to.clone(), certain: false });
+        }
+        assert!(state.outbox.is_empty());
+        attempts
+    }
+
+    #[test]
+    fn a_send_outlasts_more_crashes_than_silences_of_its_platform() {
+        let silence = |attempt, to| Event::SendDoubted { attempt, to, problem: String::new() };
+        let crash = |attempt: Pos, _| Event::Resumed { before: Pos(attempt.0 + 1) };
+        assert_eq!(attempts(silence), 1 + SEND_REPEATS_MAX);
+        assert_eq!(attempts(crash), 1 + SEND_UNKNOWNS_MAX);
     }
 }

@@ -29,6 +29,10 @@ pub struct Progress {
     pub first_doubted: Option<Pos>,
     /// Look-ups that could not tell.
     pub unknowns: u32,
+    /// Those of them that followed the platform's silence, rather than a crash of our own.
+    pub silences: u32,
+    /// The attempt in doubt was cut off by a crash, and may never have left.
+    pub cut_off: bool,
     pub failures: u32,
     pub setback: Option<Setback>,
 }
@@ -55,8 +59,8 @@ pub struct Setback {
 }
 
 impl Progress {
-    fn doubt(&mut self, attempt: Pos, since: Time) {
-        self.status = SendStatus::Doubtful { attempt, since };
+    fn doubt(&mut self, attempt: Pos, since: Time, cut_off: bool) {
+        (self.status, self.cut_off) = (SendStatus::Doubtful { attempt, since }, cut_off);
         self.first_doubted.get_or_insert(attempt);
     }
 
@@ -85,7 +89,7 @@ pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &
             for send in outbox.values_mut().filter_map(VecDeque::front_mut) {
                 match send.progress.status {
                     SendStatus::Sending { attempt } if attempt < *before => {
-                        send.progress.doubt(attempt, record.at);
+                        send.progress.doubt(attempt, record.at, true);
                     }
                     _ => {}
                 }
@@ -131,11 +135,12 @@ fn evolve_first(send: &mut Outgoing, record: &Record) {
         }
         Event::SendDoubted { attempt, problem, .. } => {
             progress.set_back(record.at, None, problem);
-            progress.doubt(*attempt, record.at);
+            progress.doubt(*attempt, record.at, false);
         }
         Event::SendNotFound { certain, .. } => {
             progress.status = SendStatus::Ready;
             progress.unknowns += u32::from(!certain);
+            progress.silences += u32::from(!certain && !progress.cut_off);
         }
         _ => {}
     }
