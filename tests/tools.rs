@@ -180,11 +180,11 @@ async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 async fn the_specs_are_short_and_a_child_has_neither_send_nor_task() {
     let bench = Bench::new();
     let names = |child| bench.tools.specs(child).iter().map(|spec| spec.name).collect::<Vec<_>>();
-    assert_eq!(names(false), ["read", "write", "edit", "bash", "send", "task"]);
+    assert_eq!(names(false), ["read", "write", "edit", "bash", "send", "task", "schedule"]);
     assert_eq!(names(true), ["read", "write", "edit", "bash"]);
     let specs = bench.tools.specs(false).iter();
     let bytes: usize = specs.map(|s| s.name.len() + s.description.len() + s.parameters.len()).sum();
-    assert!(bytes <= 1800, "{bytes}");
+    assert!(bytes <= 2300, "{bytes}");
     for (tool, arguments) in [("send", json!({"text": "hi"})), ("task", json!({"action": "list"}))]
     {
         let job = Job { child: Some(ChildId(1)), ..bench.job(tool, arguments) };

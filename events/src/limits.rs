@@ -112,6 +112,13 @@ pub const COMMANDS_MAX: usize = 128;
 /// Children's share of [`COMMANDS_MAX`], so that a bot can always run one for a person.
 pub const CHILD_COMMANDS_MAX: usize = 96;
 
+// Wakes
+
+/// Pending wakes are part of the state. Past this many for one bot, `schedule` refuses.
+pub const WAKES_MAX: usize = 1000;
+/// A wake that fires later than this is marked as late.
+pub const WAKE_LATE_AFTER: Duration = MINUTE;
+
 // Children
 
 /// Ended children that can still be listed and messaged. The log keeps the rest.

@@ -14,7 +14,8 @@ const FINGERPRINT: u64 = stead_events::SCHEMA
     ^ hash(include_bytes!("state/mod.rs"))
     ^ hash(include_bytes!("state/children.rs"))
     ^ hash(include_bytes!("state/conversation.rs"))
-    ^ hash(include_bytes!("state/outbox.rs"));
+    ^ hash(include_bytes!("state/outbox.rs"))
+    ^ hash(include_bytes!("state/wakes.rs"));
 
 #[derive(Debug, PartialEq)]
 pub enum Unusable {

@@ -1,6 +1,6 @@
 //! An event in one line of words.
 
-use stead_events::{Answer, Decline, Event, Plan, Purpose, Task};
+use stead_events::{Answer, Decline, Event, Plan, Purpose, Schedule, Task};
 
 /// Holds people's text as it is: clean it and cut it to fit before it is shown.
 pub fn describe(event: &Event) -> String {
@@ -67,6 +67,9 @@ pub fn describe(event: &Event) -> String {
         | Event::SendRefused { to, problem, .. }
         | Event::SendFailed { to, problem, .. } => format!("to {to}: {problem}"),
 
+        Event::WakeSet { name, due, note, .. } => format!("{name}, at {due}: {note}"),
+        Event::WakeFired { late: true, .. } => "late".to_owned(),
+
         Event::ChildStarted { child, brief: text, .. } | Event::ChildMessaged { child, text } => {
             format!("{child}: {text}")
         }
@@ -80,6 +83,8 @@ pub fn describe(event: &Event) -> String {
         Event::BriefReceived { text, .. } | Event::NoteReceived { text } => text.clone(),
 
         Event::TimerFired {}
+        | Event::WakeFired { .. }
+        | Event::WakeCancelled { .. }
         | Event::InputRetried { .. }
         | Event::CommandAnswered { .. }
         | Event::TurnDelayed {}
@@ -105,6 +110,9 @@ fn planned(plan: &Plan) -> String {
         Plan::Task(Task::Start { brief, .. }) => format!("start a child: {brief}"),
         Plan::Task(Task::Message { child, text }) => format!("tell {child}: {text}"),
         Plan::Task(Task::Stop { child }) => format!("stop {child}"),
+        Plan::Schedule(Schedule::Add { due, note, .. }) => format!("wake at {due}: {note}"),
+        Plan::Schedule(Schedule::Cancel { name }) => format!("cancel the wake {name}"),
+        Plan::Schedule(Schedule::List) => "list the wakes".to_owned(),
         Plan::Task(Task::List) => "list the children".to_owned(),
     }
 }

@@ -9,6 +9,7 @@ mod claims;
 mod edit;
 mod files;
 mod read;
+mod schedule;
 mod send;
 mod shown;
 mod task;
@@ -27,8 +28,15 @@ use self::claims::Claims;
 use crate::home::Home;
 
 /// In the order that the model is offered them.
-const TOOLS: &[&dyn Tool] =
-    &[&read::Read, &write::Write, &edit::Edit, &bash::Bash, &send::Send, &task::Task];
+const TOOLS: &[&dyn Tool] = &[
+    &read::Read,
+    &write::Write,
+    &edit::Edit,
+    &bash::Bash,
+    &send::Send,
+    &task::Task,
+    &schedule::Schedule,
+];
 
 #[async_trait]
 trait Tool: Sync {

@@ -131,7 +131,7 @@ impl Page {
         self.cache.asked(pos);
         let profile = self.instruct(history, pos, ask.settings)?;
         for input in hears {
-            self.push(pos, Entry::User(prompt::heard(&history.record(*input)?, &profile.settings)));
+            self.push(pos, Entry::User(prompt::heard(history, *input, &profile.settings)?));
         }
         nudge.iter().for_each(|nudge| self.push(pos, Entry::User(prompt::nudge(*nudge))));
         Ok(())
@@ -194,8 +194,7 @@ impl Page {
             let Event::ModelAsked(Ask { settings, .. }) = history.record(*ask)?.event else {
                 return Err(LogError::Missing(*ask));
             };
-            let text =
-                prompt::heard(&history.record(*input)?, &history.profile(settings)?.settings);
+            let text = prompt::heard(history, *input, &history.profile(settings)?.settings)?;
             self.push(*ask, Entry::User(text));
         }
         self.lines.extend(carried);

@@ -15,6 +15,7 @@ mod page_turn;
 mod set_aside;
 mod tools;
 mod turn;
+mod wakes;
 
 pub use effects::{Effect, deadline, has_open_attempts, pending};
 pub use outbox::check_send;
@@ -92,6 +93,7 @@ impl Rules<'_> {
         if self.state.halted {
             return;
         }
+        self.fire_wakes();
         let conversations = self.state.conversations.iter();
         let free = conversations.filter(|(_, conversation)| conversation.call.attempt.is_none());
         for circle in free.map(|(circle, _)| circle.clone()).collect::<Vec<_>>() {

@@ -5,7 +5,7 @@ use stead_snapshots::{Conversation, Outgoing, SendStatus, Source, State, Waiting
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Owed {
-    /// `message`, `report`, `outcome`, `command`, `send`, `child` or `set_aside`.
+    /// `message`, `report`, `outcome`, `command`, `send`, `wake`, `child` or `set_aside`.
     pub kind: &'static str,
     /// The event that made it owed.
     pub pos: Pos,
@@ -43,6 +43,15 @@ pub fn owed(state: &State) -> Vec<Owed> {
     for lane in state.outbox.values() {
         all.extend(lane.iter().enumerate().map(|(index, send)| unsent(send, index == 0)));
     }
+    all.extend(state.wakes.iter().map(|wake| Owed {
+        kind: "wake",
+        pos: wake.set,
+        circle: Some(wake.circle.clone()),
+        since: wake.since,
+        what: format!("wake {} ({})", wake.name, wake.title),
+        waits_for: super::wakes::local_time(state, wake.due),
+        problem: None,
+    }));
     let working = state.children.iter().filter(|(_, child)| child.is_working());
     all.extend(working.map(|(id, child)| Owed {
         kind: "child",
@@ -86,6 +95,7 @@ fn unanswered(circle: &Circle, input: &Waiting, waits_for: &str, problem: &Optio
         Source::Person(person) => ("message", format!("a message from {person}")),
         Source::Parent => ("message", "a message from its bot".to_owned()),
         Source::Child(child) => ("report", format!("the report of {child}")),
+        Source::Wake => ("wake", "a wake that has fired".to_owned()),
         Source::Command => ("outcome", "the outcome of a command".to_owned()),
     };
     let (circle, waits_for, problem) =

@@ -20,11 +20,12 @@ impl Rules<'_> {
         let started = self.follow(circle, Event::ToolStarted { call, tool });
         // These are only events, so they and their result are one commit.
         let result = match plan {
-            Plan::Send { .. } | Plan::Task(_) if self.is_child() => {
+            Plan::Send { .. } | Plan::Task(_) | Plan::Schedule(_) if self.is_child() => {
                 Err("A child cannot use this tool.".to_owned())
             }
             Plan::Send { to, text, buttons } => self.send(circle, started, to, text, buttons),
             Plan::Task(task) => self.run_task(circle, started, task),
+            Plan::Schedule(schedule) => self.schedule(circle, started, schedule),
             Plan::Read { .. } | Plan::Change { .. } | Plan::Command { .. } => return,
         };
         self.follow(circle, Event::ToolFinished { call, output: result.into() });

@@ -216,6 +216,23 @@ pub enum Event {
         problem: String,
     },
 
+    /// `name` is unique among a circle's pending wakes.
+    WakeSet {
+        name: String,
+        due: Time,
+        note: String,
+        target: Target,
+    },
+    /// `wake` is the `WakeSet`. `children` lists those at work, as the model is told of them.
+    WakeFired {
+        wake: Pos,
+        late: bool,
+        children: Option<String>,
+    },
+    WakeCancelled {
+        wake: Pos,
+    },
+
     ChildStarted {
         child: ChildId,
         stream: StreamId,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ChildId, Digest, Target, Thinking};
+use crate::{ChildId, Digest, Target, Thinking, Time};
 
 /// A call with its arguments checked and its paths made absolute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,15 @@ pub enum Plan {
         buttons: Vec<String>,
     },
     Task(Task),
+    Schedule(Schedule),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schedule {
+    Add { due: Time, note: String, name: Option<String>, to: Option<Target> },
+    Cancel { name: String },
+    List,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,8 +7,6 @@ use stead_events::{Circle, Ending, Event, Pos, Record, StreamId, Target, Thinkin
 
 use super::State;
 
-const TITLE_CHARS: usize = 60;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
 pub struct Child {
     pub stream: StreamId,
@@ -60,12 +58,11 @@ impl Child {
 pub(super) fn evolve(state: &mut State, record: &Record) -> Option<()> {
     match &record.event {
         Event::ChildStarted { child, stream, brief, thinking, target } => {
-            let first_line = brief.trim().lines().next().unwrap_or_default();
             let started = Child {
                 stream: *stream,
                 circle: record.circle.clone()?,
                 target: target.clone(),
-                title: first_line.chars().take(TITLE_CHARS).collect(),
+                title: super::title(brief),
                 thinking: *thinking,
                 status: ChildStatus::Working,
                 since: record.at,

@@ -41,6 +41,7 @@ pub enum Source {
     /// A child's own bot.
     Parent,
     Command,
+    Wake,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
@@ -337,6 +338,9 @@ fn arrival(state: &State, event: &Event) -> Option<(Target, Source)> {
         }
         Event::ChildReported(report) => {
             (state.children.get(&report.child)?.target.clone(), Source::Child(report.child))
+        }
+        Event::WakeFired { wake, .. } => {
+            (state.wakes.iter().find(|pending| pending.set == *wake)?.target.clone(), Source::Wake)
         }
         Event::BriefReceived { .. } | Event::NoteReceived { .. } => {
             (state.parent.as_ref()?.target.clone(), Source::Parent)

@@ -3,10 +3,12 @@
 mod children;
 mod conversation;
 mod outbox;
+mod wakes;
 
 pub use children::*;
 pub use conversation::*;
 pub use outbox::*;
+pub use wakes::*;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub struct State {
     pub conversations: BTreeMap<Circle, Conversation>,
     /// For each place, in the order in which they must arrive.
     pub outbox: BTreeMap<Place, VecDeque<Outgoing>>,
+    /// The soonest first.
+    pub wakes: Vec<Wake>,
     pub children: BTreeMap<ChildId, Child>,
     pub children_started: u64,
     /// Set if this stream is a child's.
@@ -80,6 +84,12 @@ pub fn evolve(state: &mut State, record: &Record) {
     children::evolve(state, record);
     conversation::evolve(state, record);
     outbox::evolve(&mut state.outbox, record);
+    wakes::evolve(&mut state.wakes, record);
+}
+
+/// Enough of a text to tell it from others in a list.
+fn title(text: &str) -> String {
+    text.trim().lines().next().unwrap_or_default().chars().take(60).collect()
 }
 
 fn evolve_own(state: &mut State, record: &Record) {
