@@ -5,6 +5,7 @@ pub mod channels;
 pub mod cli;
 pub mod config;
 pub mod daemon;
+pub mod drill;
 pub mod error;
 pub mod home;
 pub mod http;

@@ -4,6 +4,7 @@ pub mod bot;
 mod chat;
 mod children;
 mod daemon;
+mod drill;
 pub mod init;
 mod log;
 pub mod output;
@@ -65,6 +66,8 @@ enum Command {
     Show(show::Args),
     /// Show the folded state, now or at any event
     State(state::Args),
+    /// Kill a busy daemon again and again in a scratch home, and count what is lost or doubled
+    Drill(drill::Args),
     /// Create, list, show and change bots
     Bot(bot::Args),
     /// Keep keys and tokens in files
@@ -121,6 +124,7 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Log(args) => log::run(home, bot, args).await,
         Command::Show(args) => show::run(home, args).await,
         Command::State(args) => state::run(home, bot, args).await,
+        Command::Drill(args) => drill::run(args).await,
         Command::Bot(args) => bot::run(home, bot, args).await,
         Command::Secret(args) => secret::run(home, bot, args).await,
     }

@@ -88,7 +88,7 @@ async fn open_log(home: &Home) -> Result<Store> {
     }
 }
 
-fn allow_many_files() {
+pub(crate) fn allow_many_files() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
     if current.is_some_and(|current| current < wanted)

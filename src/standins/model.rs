@@ -7,7 +7,6 @@ mod request;
 mod tests;
 
 use std::io;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -20,15 +19,12 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use bytes::Bytes;
 use serde_json::{Value, json};
-use tokio::net::TcpSocket;
 use tokio::sync::{oneshot, watch};
 
 pub use reply::{Gate, Reply};
 pub use request::Request;
 
 const REQUEST_BYTES_MAX: usize = 128 << 20;
-/// A load test connects all its bots at once.
-const BACKLOG: u32 = 4096;
 /// A client that is refused once is refused every time. The first reasons say enough.
 const REFUSALS_MAX: usize = 100;
 
@@ -52,10 +48,9 @@ impl ScriptedModel {
     pub async fn start(
         script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
     ) -> io::Result<ScriptedModel> {
-        let socket = TcpSocket::new_v4()?;
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        let url = format!("http://{}/v1", socket.local_addr()?).into();
-        let listener = socket.listen(BACKLOG)?.tap_io(|stream| {
+        let listener = super::listen()?;
+        let url = format!("http://{}/v1", listener.local_addr()?).into();
+        let listener = listener.tap_io(|stream| {
             if let Err(error) = stream.set_nodelay(true) {
                 tracing::warn!(%error, "the stand-in model cannot set TCP_NODELAY");
             }

@@ -55,7 +55,7 @@ impl Request {
         tools.filter_map(|tool| tool["function"]["name"].as_str()).collect()
     }
 
-    fn messages(&self) -> &[Value] {
+    pub fn messages(&self) -> &[Value] {
         list(&self.body["messages"])
     }
 }

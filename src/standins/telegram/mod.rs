@@ -12,11 +12,9 @@ mod tests;
 mod world;
 
 use std::io;
-use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 pub use people::Say;
@@ -57,7 +55,7 @@ impl Shared {
 
 impl Telegram {
     pub async fn start() -> io::Result<Telegram> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let listener = super::listen()?;
         let url = format!("http://{}", listener.local_addr()?).into();
         let shared = Shared::default();
         let mut server = JoinSet::new();
