@@ -36,10 +36,7 @@ impl Client {
             let answer = |log: &Reader| {
                 query.answer(&View { home, log, caller: &Caller::Owner, tree: None })
             };
-            if home.log().exists() {
-                return Store::peek(&home.log(), answer);
-            }
-            Store::empty()?.read(answer)
+            Store::peek(&home.log(), answer)
         })
         .await
     }

@@ -18,6 +18,8 @@ use stead_events::log::{LogError, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::api::{OwnerToken, wire};
 use crate::error::{Context, Error, Result};
@@ -30,8 +32,10 @@ const OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
 
 pub async fn run(home: &Home) -> Result<()> {
     let level = std::env::var("STEAD_LOG").ok().and_then(|level| level.parse().ok());
-    let traces = tracing_subscriber::fmt().with_max_level(level.unwrap_or(Level::INFO));
-    traces.with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    // Only Stead's own traces: a library's can hold a URL with a token in it.
+    let own = Targets::new().with_target("stead", level.unwrap_or(Level::INFO));
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(own).init();
     home.create()?;
     let _lock = lock::take(home).await?;
     allow_many_files();

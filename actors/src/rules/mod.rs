@@ -71,7 +71,7 @@ impl Rules<'_> {
         let circle = &record.circle.clone().unwrap_or_else(Circle::owner);
         match &record.event {
             Event::SettingsRejected { problem } if self.state.settings.is_some() => {
-                self.tell_owner(pos, format!("I am keeping my last good settings. {problem}"));
+                self.tell_owner(pos, format!("I am keeping my last good settings: {problem}"));
             }
             Event::MessageReceived(message) => self.on_message(circle, pos, message),
             Event::ModelAnswered { answer, .. } => self.on_answer(circle, answer),

@@ -19,7 +19,7 @@ impl Rules<'_> {
     pub(super) fn advance_conversation(&mut self, circle: &Circle) {
         let Some(settings) = self.settings() else {
             let problem = self.state.settings_problem.clone().unwrap_or_default();
-            return self.tell_of_delay(circle, &format!("I have no working settings. {problem}"));
+            return self.tell_of_delay(circle, &format!("I have no working settings: {problem}"));
         };
         while let Some(conversation) = self.conversation(circle) {
             let call = &conversation.call;

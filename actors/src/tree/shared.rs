@@ -1,11 +1,11 @@
 //! What all actors share: the log, the adapters, and the way to reach each other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ractor::ActorRef;
 use stead_events::limits::MAILBOX_MAX;
-use stead_events::log::{Batch, LogError, Store, Writer};
+use stead_events::log::{Batch, LogError, Reader, Store, Writer};
 use stead_events::{Input, Pos, StreamId, Target};
 use tokio::sync::{RwLock, Semaphore, broadcast, oneshot};
 
@@ -99,7 +99,12 @@ impl Shared {
         if self.hand_over(stream, inputs.clone()).await {
             return Ok(());
         }
-        let mail_left = inputs.into_iter().map(|input| (stream, input.into())).collect();
+        // The worker would drop a repeat, but until it is up the repeat would be listed as owed.
+        let keys = |log: &Reader| log.mail(stream)?.map(|letter| Ok(letter?.1.input.key)).collect();
+        let waiting: HashSet<Option<String>> = self.store.read::<_, LogError>(keys)?;
+        let new =
+            inputs.into_iter().filter(|input| input.key.is_none() || !waiting.contains(&input.key));
+        let mail_left = new.map(|input| (stream, input.into())).collect();
         self.writer.commit(Batch { mail_left, ..Batch::new(stream) }).await?;
         self.nudge(stream);
         Ok(())

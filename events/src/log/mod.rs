@@ -6,6 +6,7 @@
 
 mod batch;
 mod error;
+mod overlay;
 mod reader;
 mod store;
 mod tables;

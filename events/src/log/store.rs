@@ -7,6 +7,7 @@ use redb::{Builder, Database, DatabaseError, ReadTransaction, ReadableDatabase, 
 use redb::{StorageBackend, TableError};
 
 use super::batch::Appender;
+use super::overlay::Overlay;
 use super::tables::*;
 use super::{Batch, LogError, Reader, Receipt};
 use crate::limits::LOG_CACHE_BYTES;
@@ -23,10 +24,7 @@ impl Store {
     /// Opens the file, or makes it.
     pub fn open(path: &Path) -> Result<Store, LogError> {
         // Opening to write marks the file, so a newer format is first looked for without that.
-        // Whatever else stops this look stops the real opening too, or is repaired by it.
-        if let Ok(untouched) = builder().open_read_only(path) {
-            format(&untouched.begin_read()?)?;
-        }
+        Store::peek(path, |_| Ok::<_, LogError>(()))?;
         let path = path.to_owned();
         Store::opened_by(Box::new(move || builder().create(&path)))
     }
@@ -43,18 +41,24 @@ impl Store {
         Store::on(redb::backends::InMemoryBackend::new)
     }
 
-    /// Reads a file that no daemon has open, and writes to it only to repair it after a crash.
+    /// Reads a file that no daemon has open, and leaves it untouched. One that is not there is empty.
     pub fn peek<T, E: From<LogError>>(
         path: &Path,
         read: impl FnOnce(&Reader) -> Result<T, E>,
     ) -> Result<T, E> {
+        if !path.exists() {
+            return Store::empty()?.read(read);
+        }
         if let Ok(database) = builder().open_read_only(path) {
             let transaction = database.begin_read().map_err(LogError::from)?;
             if format(&transaction)?.is_some() {
                 return read(&Reader::new(&transaction)?);
             }
         }
-        Store::open(path)?.read(read)
+        // A crash has left it in need of repair. Any other fault comes up again here.
+        let path = path.to_owned();
+        Store::opened_by(Box::new(move || builder().create_with_backend(Overlay::on(&path)?)))?
+            .read(read)
     }
 
     fn opened_by(open: Opener) -> Result<Store, LogError> {

@@ -1,0 +1,8 @@
+//! The core in this process: the rules with a made-up clock, and the tree with planted panics.
+
+mod fold;
+mod rules;
+mod story;
+mod supervision;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,13 @@
+//! The real binary, tried from outside.
+
+mod children;
+mod commands;
+mod config;
+mod conversations;
+mod inbound;
+mod model;
+mod sends;
+mod shell;
+mod storage;
+#[path = "../support/mod.rs"]
+mod support;

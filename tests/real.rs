@@ -1,0 +1,48 @@
+//! Stead on a real llama.cpp server. `scripts/test-real` starts one and runs these.
+//! The model is tiny, so they check the shape of what happens and not its words.
+
+mod support;
+
+use support::*;
+
+async fn on_the_real_model() -> World {
+    let url = std::env::var("STEAD_TEST_MODEL_URL").expect("run this through scripts/test-real");
+    let mut world = World::new(echo).await;
+    std::fs::remove_dir_all(world.path("bots/ada")).unwrap();
+    world.stead(&["init", "--yes", "--provider", "llama.cpp", "--base-url", &url]).await.ok();
+    world.start().await;
+    world
+}
+
+/// A slow machine takes minutes to read the prompt.
+async fn chat(world: &World, text: &str) -> String {
+    let output = world.program(&["chat", text]).output().await.unwrap();
+    assert!(output.status.success(), "{output:?}\n{}", world.stead(&["log"]).await.out);
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs a llama.cpp server"]
+async fn a_real_model_answers_with_its_usage_counted() {
+    let world = on_the_real_model().await;
+    assert!(!chat(&world, "hello").await.trim().is_empty());
+    assert_eq!(world.json(&["state"]).await[0]["state"]["settings"]["model"]["context"], 8192);
+    assert!(
+        world.events("model_answered").await[0]["data"]["usage"]["input"].as_u64().unwrap() > 300
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a llama.cpp server"]
+async fn a_real_model_runs_a_command_and_answers_from_its_result() {
+    let world = on_the_real_model().await;
+    let reply = chat(&world, "Use the bash function to run the command `uname`.").await;
+    let log = world.stead(&["log"]).await.ok();
+    let results = world.events("tool_finished").await;
+    let system = if cfg!(target_os = "macos") { "Darwin" } else { "Linux" };
+    assert!(
+        results.iter().any(|result| result["data"]["output"].as_str().unwrap().contains(system)),
+        "{log}"
+    );
+    assert!(!reply.trim().is_empty());
+}
