@@ -70,10 +70,7 @@ impl<Ack> Engine<Ack> {
                 self.profile = Some(Profile { settings, brief });
             }
             Event::InputRetried { aside } => {
-                let mut event = log.record(self.stream, *aside)?.event;
-                while let Event::InputSetAside { input, .. } = event {
-                    event = input.event;
-                }
+                let event = log.record(self.stream, *aside)?.event.unwrapped().clone();
                 self.mail(self.stream, record, event);
             }
             Event::ModelAsked(_) => self.charge(record, spent(1, 0)),

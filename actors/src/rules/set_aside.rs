@@ -1,26 +1,38 @@
 //! Going on after an input that crashes its actor every time (P7).
 
-use stead_events::{Circle, Decline, Ending, Event, Pos, Record};
+use stead_events::{Circle, Decline, Ending, Event, Pos, Record, Report};
 
 use super::Rules;
 use super::turn::LastWord;
 
 const APOLOGY: &str = "I could not handle this: it crashes me. My owner has been told.";
 
+/// Either setting the input aside crashed too, or it is one that only lets waiting work start, and
+/// that a new actor would be given again.
+fn is_open_work_to_blame(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::InputSetAside { .. }
+            | Event::Resumed { .. }
+            | Event::TimerFired {}
+            | Event::SettingsChanged { .. }
+    )
+}
+
 impl Rules<'_> {
-    pub(super) fn on_set_aside(&mut self, record: &Record, event: &Event) {
-        let pos = record.pos;
+    pub(super) fn on_set_aside(&mut self, record: &Record, wrapped: &Event) {
+        let (pos, event) = (record.pos, wrapped.unwrapped());
+        if is_open_work_to_blame(wrapped) {
+            self.drop_open_work(pos);
+        }
         match (event, &record.circle) {
             (Event::MessageReceived(message), Some(circle)) if self.is_heard(message) => {
                 self.notify(circle, pos, message.target.clone(), APOLOGY);
             }
             (Event::ChildReported(report), _) => self.stop_children(pos, Some(report.child)),
-            // Setting the input aside crashed too, so the cause lies in the work that was open.
-            (Event::InputSetAside { .. } | Event::Resumed { .. } | Event::TimerFired {}, _) => {
-                for circle in self.state.conversations.keys().cloned().collect::<Vec<_>>() {
-                    self.drop_waiting(&circle, pos);
-                    self.abandon_turn(&circle, pos);
-                }
+            // A child that went on without its bot's word would report as if it had heard it.
+            (Event::BriefReceived { .. } | Event::NoteReceived { .. }, _) => {
+                self.drop_open_work(pos)
             }
             (
                 Event::ModelAnswered { .. }
@@ -31,11 +43,7 @@ impl Rules<'_> {
             ) => self.abandon_turn(circle, pos),
             _ => {}
         }
-        let parent = match event {
-            Event::BriefReceived { parent, .. } => Some(parent),
-            _ => self.state.parent.as_ref(),
-        };
-        match parent.cloned() {
+        match self.state.parent.clone() {
             None => self.tell_owner(
                 pos,
                 format!(
@@ -47,11 +55,20 @@ impl Rules<'_> {
             // A child with nothing left to do would never be heard from again.
             Some(parent) if self.state.conversations.is_empty() && !self.has_reported() => {
                 let text = "I could not go on: one of my inputs crashes me.".to_owned();
-                let (child, ending) = (parent.child, Ending::Failed);
-                let report = stead_events::Report { child, ending, text, read: u64::MAX };
+                let (child, read) = (parent.child, self.state.notes_received);
+                let report = Report { child, ending: Ending::Failed, text, read };
                 self.emit(&parent.circle, pos, Event::ReportSent(report));
             }
             Some(_) => {}
+        }
+    }
+
+    fn drop_open_work(&mut self, cause: Pos) {
+        // A wake that is due would start its turn straight after.
+        self.fire_wakes();
+        for circle in self.state.conversations.keys().cloned().collect::<Vec<_>>() {
+            self.drop_waiting(&circle, cause);
+            self.abandon_turn(&circle, cause);
         }
     }
 

@@ -271,6 +271,14 @@ impl Event {
     pub fn kind(&self) -> &'static str {
         self.into()
     }
+
+    /// The input that was set aside, however often. Any other event is itself.
+    pub fn unwrapped(&self) -> &Event {
+        match self {
+            Event::InputSetAside { input, .. } => input.event.unwrapped(),
+            event => event,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -88,11 +88,14 @@ pub(super) fn evolve(state: &mut State, record: &Record) -> Option<()> {
                 child.become_(ChildStatus::Ended(report.ending), record);
             }
         }
-        Event::BriefReceived { parent, .. } => {
-            (state.parent, state.notes_received) = (Some(parent.clone()), 1);
-        }
-        Event::NoteReceived { .. } => state.notes_received += 1,
-        _ => {}
+        // One that was set aside counts too, or no later report would end the child.
+        event => match event.unwrapped() {
+            Event::BriefReceived { parent, .. } => {
+                (state.parent, state.notes_received) = (Some(parent.clone()), 1);
+            }
+            Event::NoteReceived { .. } => state.notes_received += 1,
+            _ => {}
+        },
     }
     Some(())
 }

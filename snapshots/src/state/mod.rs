@@ -113,7 +113,7 @@ fn evolve_own(state: &mut State, record: &Record) {
                 pos: record.pos,
                 since: record.at,
                 circle: record.circle.clone(),
-                kind: input.event.kind().to_owned(),
+                kind: input.event.unwrapped().kind().to_owned(),
             });
         }
         Event::InputRetried { aside } => state.set_aside.retain(|input| input.pos != *aside),
