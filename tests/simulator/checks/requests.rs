@@ -1,0 +1,122 @@
+//! What the model was sent: valid, rebuilt from the log (P6), private (P8) and paid for (P10).
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::Deserialize;
+use stead_events::{Event, Purpose, Zone};
+
+use super::Evidence;
+use crate::daemon::stream_of;
+use crate::scenario::START;
+use crate::world::{Call, Caller, tags_in};
+
+#[derive(Deserialize)]
+struct Request {
+    messages: Vec<Message>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    role: String,
+    content: String,
+    #[serde(default)]
+    tool_calls: VecDeque<ToolCall>,
+    tool_call_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ToolCall {
+    id: String,
+}
+
+pub fn each_is_valid_private_and_in_the_log(evidence: &Evidence) {
+    let mut asked = BTreeSet::new();
+    for Call { caller: Caller { bot, stream, ask, .. }, body, .. } in &evidence.world.calls {
+        let (circle, attempt) = ask.as_ref().unwrap();
+        assert!(asked.insert((stream, attempt)), "P10: one attempt made two calls");
+        let rebuilt = evidence.log.request(*stream, *attempt).map(|parts| parts.concat());
+        assert_eq!(rebuilt.as_ref(), Ok(body), "P6: the log gives another request");
+        for tag in tags_in(body) {
+            let (owner, home) = &evidence.world.tags[tag];
+            let readable = home.as_ref().is_some_and(|home| home == circle || circle.is_owner());
+            assert!(owner == bot && readable, "P8: #{tag} was shown to {circle}: {body}");
+        }
+        let heard = check_history(body);
+        let records = &evidence.streams[stream];
+        if let Event::ModelAsked(ask) = &records[attempt.0 as usize].event
+            && let Purpose::Step { hears, .. } = &ask.purpose
+        {
+            for input in hears {
+                let mut event = &records[input.0 as usize].event;
+                if let Event::WakeFired { wake, .. } = event {
+                    event = &records[wake.0 as usize].event;
+                }
+                let text = match event {
+                    Event::WakeSet { note, .. } => note,
+                    Event::MessageReceived(message) => &message.text,
+                    Event::ChildReported(report) => &report.text,
+                    Event::BriefReceived { text, .. } | Event::NoteReceived { text } => text,
+                    _ => continue,
+                };
+                assert!(tags_in(text).all(|tag| heard.contains(&tag)), "P7: {text} not in {body}");
+            }
+        }
+    }
+}
+
+/// Holds a request to what strict servers demand. Returns the tags in its user messages.
+fn check_history(body: &str) -> BTreeSet<usize> {
+    let Request { messages } = serde_json::from_str(body).expect("a request is JSON");
+    let (mut last, mut unanswered, mut heard) = (String::new(), VecDeque::new(), BTreeSet::new());
+    for Message { role, content, tool_calls, tool_call_id } in messages {
+        let due = unanswered.pop_front().map(|call: ToolCall| call.id);
+        assert_eq!(tool_call_id, due, "a call and its result are apart: {body}");
+        let follows = match role.as_str() {
+            "system" => last.is_empty(),
+            "user" => !last.is_empty() && last != "user",
+            "assistant" => last == "user" || last == "tool",
+            _ => due.is_some(),
+        };
+        assert!(follows, "`{role}` follows `{last}`: {body}");
+        if role == "user" && !content.starts_with("<transcript>") {
+            // A wake lists the children at work each time.
+            let lines = content.lines().filter(|line| !line.contains(", working for "));
+            assert!(lines.flat_map(tags_in).all(|tag| heard.insert(tag)), "heard twice: {body}");
+        }
+        unanswered.extend(tool_calls);
+        last = role;
+    }
+    assert!(unanswered.is_empty() && last != "assistant" && last != "system", "ends badly: {body}");
+    heard
+}
+
+pub fn the_ledger_counts_each(evidence: &Evidence) {
+    let day = |at| Zone::utc().day(at);
+    let days = day(START)..=day(evidence.world.now);
+    for bot in 0..evidence.daemon.bots.len() {
+        let (mut calls, mut tokens) = (0, 0);
+        for spent in days.clone().map(|day| evidence.log.spent(stream_of(bot), day).unwrap()) {
+            (calls, tokens) = (calls + spent.calls, tokens + spent.tokens);
+        }
+        let (mut asks, mut used) = (0, 0);
+        for (stream, records) in &evidence.streams {
+            if evidence.log.owner(*stream).unwrap().bot == format!("bot{bot}") {
+                for record in records {
+                    match &record.event {
+                        Event::ModelAsked(_) => asks += 1,
+                        Event::ModelAnswered { answer, .. } => used += answer.usage.total(),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        let paid = evidence.world.calls.iter().filter(|call| call.caller.bot == bot && call.paid);
+        let least = paid.clone().count() as i64;
+        assert!((least..=asks).contains(&calls), "P10: {calls} calls, not {least} to {asks}");
+        assert_eq!(tokens, used as i64, "P10: the ledger's tokens are not the log's");
+        let state = evidence.daemon.workers[&stream_of(bot)].engine.state();
+        let budget = state.settings.as_ref().unwrap().budget.daily_calls;
+        let first_day = paid.filter(|call| day(call.at) == day(START)).count() as u64;
+        assert!(first_day <= budget, "P10: {first_day} calls on a budget of {budget}");
+    }
+}

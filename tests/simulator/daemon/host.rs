@@ -1,0 +1,140 @@
+//! What an engine's commits and effects meet: every boundary is passed here.
+
+use futures_util::FutureExt;
+use stead_actors::engine::{Host, Work};
+use stead_actors::rules::{Effect, Moment};
+use stead_events::log::{Batch, LogError, Receipt};
+use stead_events::{Plan, StreamId};
+
+use super::{Daemon, Step, Task};
+use crate::faults::{Boundary, Mishap};
+use crate::world::Caller;
+
+/// The daemon, as one stream's engine sees it.
+pub struct Seat<'d> {
+    pub daemon: &'d mut Daemon,
+    pub stream: StreamId,
+}
+
+impl Host for Seat<'_> {
+    /// A bot, and how many of its inputs.
+    type Ack = (usize, usize);
+
+    fn moment(&mut self) -> Moment {
+        Moment { now: self.daemon.now, seed: self.daemon.rng.u64(..) }
+    }
+
+    async fn commit(&mut self, batch: Batch) -> Receipt {
+        self.daemon.commit(batch)
+    }
+
+    fn acknowledge(&mut self, (bot, count): Self::Ack) {
+        self.daemon.acknowledge(bot, count);
+    }
+
+    fn start(&mut self, effect: Effect, work: Work) {
+        let ordered_by = match &effect {
+            Effect::ShowTyping(_) => return,
+            Effect::Ask { attempt, .. }
+            | Effect::Send { attempt, .. }
+            | Effect::LookUp { attempt, .. } => *attempt,
+            Effect::Plan { call, .. } => call.answer,
+            Effect::Run { plan, .. } => *plan,
+        };
+        let (daemon, stream) = (&mut *self.daemon, self.stream);
+        let order = daemon.store.as_ref().unwrap().read(|log| log.record(stream, ordered_by));
+        assert!(order.is_ok(), "P2: {effect:?} starts before its order is on disk");
+        let task = daemon.number();
+        daemon.tasks.insert(task, Task { stream, effect, work: Some(work) });
+        daemon.soon(10, Step::Touch(task));
+    }
+
+    fn stop(&mut self, effect: &Effect) {
+        self.daemon.tasks.retain(|_, task| (task.stream, &task.effect) != (self.stream, effect));
+    }
+
+    fn nudge(&mut self, stream: StreamId) {
+        self.daemon.after(0, Step::Look(stream));
+    }
+}
+
+impl Daemon {
+    pub(super) fn commit(&mut self, batch: Batch) -> Receipt {
+        let struck = Err(LogError::Storage("a mishap struck".to_owned()));
+        if self.struck.is_some() {
+            return struck;
+        }
+        match self.pass(Boundary::BeforeCommit) {
+            None => {}
+            Some(Mishap::PowerCutAtSync(syncs)) => self.disk.platter().trap = Some((syncs, true)),
+            Some(Mishap::SyncFails(syncs)) => self.disk.platter().trap = Some((syncs, false)),
+            Some(Mishap::DiskFills) => {
+                self.disk.platter().full = true;
+                self.soon(4000, Step::FreeDisk);
+            }
+            Some(Mishap::CommitStrays) if !batch.records.is_empty() => {
+                self.soon(20, Step::Stray(Box::new(batch)));
+                return struck;
+            }
+            Some(_) => return struck,
+        }
+        let receipt = self.write(&batch);
+        self.disk.platter().trap = None;
+        let seq = receipt?;
+        if self.struck.is_some() || self.pass(Boundary::AfterCommit).is_some() {
+            return struck;
+        }
+        Ok(seq)
+    }
+
+    pub(super) fn commit_stray(&mut self, batch: &Batch) {
+        if self.write(batch).is_ok() {
+            self.count("stray commit lands");
+        }
+    }
+
+    fn write(&mut self, batch: &Batch) -> Receipt {
+        for record in &batch.records {
+            self.note(format_args!(
+                "    {:x} {} {:?}",
+                batch.stream.0 as u16, record.pos, record.event
+            ));
+        }
+        let receipt =
+            self.store.as_ref().unwrap().commit([batch]).and_then(|mut all| all.remove(0));
+        match &receipt {
+            Ok(seq) => self.durable = *seq,
+            Err(LogError::Storage(_)) => self.count("commit fails"),
+            Err(refusal) => self.count(format!("commit refused: {refusal:?}")),
+        }
+        receipt
+    }
+
+    /// An effect does all its work at one instant, and its outcome comes back some time later.
+    pub(super) fn touch(&mut self, number: u64) {
+        let Some(Task { stream, effect, work }) = self.tasks.get_mut(&number) else { return };
+        let (stream, work) = (*stream, work.take().unwrap());
+        let ask = match effect {
+            Effect::Ask { circle, attempt } => Some((circle.clone(), *attempt)),
+            _ => None,
+        };
+        if self.pass(Boundary::BeforeEffect).is_some() {
+            return self.bury(stream);
+        }
+        let takes = match &work {
+            Work::Run { plan: Plan::Command { timeout_seconds, .. }, cut_off: false, .. } => {
+                timeout_seconds * 1000
+            }
+            Work::Ask { .. } => self.rng.choice([20, 500, 5000]).unwrap(),
+            _ => 100,
+        };
+        let slot = &self.slots[&stream];
+        self.ports.world().caller = Some(Caller { bot: slot.bot, stream, child: slot.child, ask });
+        let outcome = work.perform(&self.ports).now_or_never().flatten();
+        let outcome = outcome.expect("every simulated effect ends at once, with an outcome");
+        self.soon(takes, Step::Outcome(stream, number, Box::new(outcome)));
+        if self.pass(Boundary::AfterEffect).is_some() {
+            self.bury(stream);
+        }
+    }
+}

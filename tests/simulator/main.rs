@@ -1,0 +1,194 @@
+//! Runs the real engine and log through seeded faults, and checks the promises.
+//! See `docs/simulator.md`.
+
+mod checks;
+mod daemon;
+mod disk;
+mod faults;
+mod scenario;
+mod world;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use stead_events::Event;
+use stead_events::log::Logged;
+
+use daemon::Daemon;
+use faults::{Boundary, Mishaps};
+use scenario::Scenario;
+use world::Counts;
+
+const USUAL_SEEDS: Range<u64> = 0..200;
+/// The usual run goes on past those until it has reached everything, or this seed.
+const SEARCH_END: u64 = 4000;
+/// The usual sweeps are of the first short scenario in which each of these happens.
+const SWEPT: [&str; 3] = ["child_reported", "child_stopped", "wake_fired"];
+const SWEPT_BOUNDARIES_MAX: usize = 50;
+/// Each of these once found a fault. They keep their meaning only while the scenarios do.
+const PAST_FAILURES: &[u64] = &[];
+/// A run of many seeds ends after this many have failed.
+const FAILURES_MAX: usize = 10;
+
+/// Besides every kind of event and every mishap at every boundary.
+const LANDMARKS: &[&str] = &[
+    "actor panics",
+    "change found made",
+    "child: done",
+    "child: failed",
+    "child: question",
+    "command cut off",
+    "commit fails",
+    "commit refused: DiskFull",
+    "commit refused: Fenced",
+    "commit refused: Sealed",
+    "delivered again",
+    "empty answer",
+    "left as mail",
+    "look-up cannot tell",
+    "look-up fails",
+    "look-up finds it",
+    "look-up finds nothing",
+    "model: Broken",
+    "model: OverBudget",
+    "model: Overflow",
+    "model: Refused",
+    "model: Setup",
+    "model: Thinking",
+    "model: TooLong",
+    "model: Unavailable",
+    "old outcome delivered",
+    "platform down",
+    "possible repeat",
+    "receipt lost",
+    "send lands late",
+    "send limited",
+    "send lost",
+    "send refused",
+    "snapshot",
+    "stray commit lands",
+    "turn: answered",
+    "turn: failed",
+    "turn: paused",
+    "turn: silent",
+    "turn: stopped",
+    "unsynced writes lost",
+];
+
+struct Run {
+    log: Vec<Logged>,
+    counts: Counts,
+    boundaries: Vec<Boundary>,
+}
+
+/// None if a check failed, which has then said why.
+fn run(scenario: &Scenario, trace: bool) -> Option<Run> {
+    let checked = catch_unwind(AssertUnwindSafe(|| {
+        let daemon = Daemon::run(scenario, trace);
+        let log = checks::all(&daemon);
+        let counts = std::mem::take(&mut daemon.ports.world().counts);
+        Run { log, counts, boundaries: daemon.boundaries }
+    }));
+    checked.ok()
+}
+
+/// The seeds that a variable names, as `A..B` or `A`.
+fn chosen(variable: &str) -> Option<Range<u64>> {
+    let text = std::env::var(variable).ok()?;
+    let number = |part: &str| -> u64 {
+        part.parse().unwrap_or_else(|_| panic!("{variable} is `{text}`: write it as 7 or 0..1000"))
+    };
+    Some(match text.split_once("..") {
+        Some((start, end)) => number(start)..number(end),
+        None => number(&text)..number(&text) + 1,
+    })
+}
+
+/// Adds to `counts` how often each thing of note happened.
+fn run_seeds(seeds: impl Iterator<Item = u64>, trace: bool, counts: &mut Counts) {
+    let mut failed = Vec::new();
+    for seed in seeds {
+        let Some(run) = run(&Scenario::new(seed), trace) else {
+            println!("seed {seed} failed: STEAD_SEEDS={seed} cargo test --test simulator seeded");
+            failed.push(seed);
+            if failed.len() == FAILURES_MAX {
+                break;
+            }
+            continue;
+        };
+        for (what, times) in run.counts {
+            *counts.entry(what).or_default() += times;
+        }
+    }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+fn never_reached(counts: &Counts) -> Vec<String> {
+    let mishaps = Boundary::ALL.iter().flat_map(|boundary| {
+        boundary.mishaps().iter().map(move |mishap| format!("{mishap:?} {boundary:?}"))
+    });
+    let named = Event::KINDS.iter().chain(LANDMARKS).map(|what| what.to_string());
+    named.chain(mishaps).filter(|what| !counts.contains_key(what)).collect()
+}
+
+#[test]
+fn the_promises_hold_under_seeded_faults() {
+    let mut counts = Counts::new();
+    if let Some(seeds) = chosen("STEAD_SEEDS") {
+        run_seeds(seeds.clone(), seeds.end == seeds.start + 1, &mut counts);
+    } else {
+        run_seeds(USUAL_SEEDS.chain(PAST_FAILURES.iter().copied()), false, &mut counts);
+        let mut more = USUAL_SEEDS.end..SEARCH_END;
+        while let missed @ [_, ..] = &never_reached(&counts)[..] {
+            assert!(!more.is_empty(), "no seed reaches {missed:?}: see docs/simulator.md");
+            run_seeds(more.by_ref().take(10), false, &mut counts);
+        }
+    }
+    counts.iter().for_each(|(what, times)| println!("{times:>9} {what}"));
+}
+
+fn short_scenario_with(what: &str) -> u64 {
+    let fits = |seed: &u64| {
+        let scenario = Scenario { mishaps: Mishaps::NONE, ..Scenario::new(*seed) };
+        // One that fails is the most worth sweeping.
+        scenario.deeds.len() <= 3
+            && run(&scenario, false).is_none_or(|run| {
+                run.counts.contains_key(what) && run.boundaries.len() <= SWEPT_BOUNDARIES_MAX
+            })
+    };
+    (0..SEARCH_END).find(fits).unwrap_or_else(|| panic!("no short scenario has {what}"))
+}
+
+#[test]
+fn the_promises_hold_with_a_crash_at_each_boundary_in_turn() {
+    let usual = || SWEPT.map(short_scenario_with).to_vec();
+    for seed in chosen("STEAD_SWEEPS").map_or_else(usual, Vec::from_iter) {
+        let mut scenario = Scenario::new(seed);
+        let mut run_with = |mishaps| {
+            scenario.mishaps = mishaps;
+            run(&scenario, false).unwrap_or_else(|| {
+                run(&scenario, true);
+                panic!(
+                    "seed {seed} failed with {mishaps:?}: \
+                     STEAD_SWEEPS={seed} cargo test --test simulator each_boundary"
+                )
+            })
+        };
+        for (number, boundary) in run_with(Mishaps::NONE).boundaries.into_iter().enumerate() {
+            for mishap in boundary.mishaps() {
+                let struck = run_with(Mishaps::Once(number, *mishap)).counts;
+                assert!(struck.contains_key(&format!("{mishap:?} {boundary:?}")));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_same_seed_gives_the_same_log() {
+    let log = |seed| run(&Scenario::new(seed), false).map(|run| run.log);
+    for seed in 0..10 {
+        let first = log(seed);
+        assert!(first.is_some() && first == log(seed), "seed {seed}");
+        assert!(first != log(seed + 1), "seed {seed} gives the same log as the next");
+    }
+}

@@ -1,0 +1,160 @@
+//! What people do in one run, all drawn from its seed.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use stead_actors::ports::Profile;
+use stead_events::{Address, ChannelSettings, Circle, Credential, Message, ModelSettings};
+use stead_events::{Settings, Target, Thinking, Time};
+
+use crate::faults::Mishaps;
+
+/// Noon, so that a spent budget is renewed within the run.
+pub const START: Time = Time(20_000 * 86_400_000 + 43_200_000);
+pub const CHANNEL: &str = "chat";
+
+pub struct Scenario {
+    pub seed: u64,
+    pub bots: Vec<Profile>,
+    /// Milliseconds from the start, the bot, and what is done to it.
+    pub deeds: Vec<(u64, usize, Deed)>,
+    pub mishaps: Mishaps,
+    pub temper: Temper,
+}
+
+/// How much the outside has left to do. Each is used up, so every run ends.
+#[derive(Clone, Copy, Default)]
+pub struct Temper {
+    pub tool_calls: u32,
+    pub model_faults: u32,
+    pub platform_faults: u32,
+    /// Texts that make the actor panic when it shows them to the model.
+    pub poisons: u32,
+    /// How much of the model's tool use goes to its children, in tenths.
+    pub delegation: u32,
+    /// A fault is followed by the same again, until the rules give up.
+    pub stubborn: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Deed {
+    Say(Speaker),
+    Command(Speaker, &'static str),
+    Send,
+    StopChildren,
+    Retry,
+    EditSettings,
+    BreakSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Speaker {
+    Owner,
+    Terminal,
+    Member,
+    Stranger,
+    InTopic(u8),
+    /// A member in the group, not talking to the bot.
+    Bystander,
+}
+
+pub fn address(id: &str) -> Address {
+    Address::new(CHANNEL, id)
+}
+
+impl Speaker {
+    pub fn says(self, text: &str, now: Time) -> Message {
+        let direct = |id| Message::direct(address(id), text, now);
+        let in_group = |thread, addressed| Message {
+            target: Target { place: address("group"), thread },
+            direct: false,
+            addressed,
+            ..direct("member")
+        };
+        match self {
+            Speaker::Owner => direct("owner"),
+            Speaker::Terminal => Message::from_terminal(None, text, now),
+            Speaker::Member => direct("member"),
+            Speaker::Stranger => direct("stranger"),
+            Speaker::InTopic(topic) => in_group(Some(topic.to_string()), true),
+            Speaker::Bystander => in_group(None, false),
+        }
+    }
+
+    /// None if no model may see what they say.
+    pub fn circle(self) -> Option<Circle> {
+        match self {
+            Speaker::Owner | Speaker::Terminal => Some(Circle::owner()),
+            Speaker::Member => Some(Circle::person(&address("member"))),
+            Speaker::InTopic(_) => Some(Circle::place(&address("group"))),
+            Speaker::Stranger | Speaker::Bystander => None,
+        }
+    }
+}
+
+impl Scenario {
+    pub fn new(seed: u64) -> Scenario {
+        use Speaker::*;
+        let rng = &mut Rng::with_seed(seed);
+        // Only a long run reaches a snapshot.
+        let long = rng.u8(..32) == 0;
+        let count = if long { 40 } else { rng.usize(1..7) };
+        let bots = if !long && rng.u8(..4) == 0 { 2 } else { 1 };
+        let everyone = [Owner, Owner, Terminal, Member, InTopic(1), InTopic(2)];
+        let regulars = [0; 2].map(|_| everyone[rng.usize(..everyone.len())]);
+        let mut at = 0;
+        let deeds = (0..count).map(|index| {
+            let gap = [5, 300, 3000, 20_000][rng.usize(..4)];
+            at += rng.u64(..gap);
+            let speaker = regulars[rng.usize(..2)];
+            let deed = match rng.u8(if index == 0 { 0..1 } else { 0..28 }) {
+                0..12 => Deed::Say(speaker),
+                12..15 => Deed::Say(everyone[rng.usize(..everyone.len())]),
+                15 => Deed::Say(Stranger),
+                16 => Deed::Say(Bystander),
+                17..19 => Deed::Command(speaker, "/stop"),
+                19 => Deed::Command(speaker, "/new"),
+                20 => Deed::Command(speaker, "/owed"),
+                21 => Deed::Send,
+                22..24 => Deed::StopChildren,
+                24 => Deed::Retry,
+                25..27 => Deed::EditSettings,
+                _ => Deed::BreakSettings,
+            };
+            (at, rng.usize(..bots), deed)
+        });
+        let mut deeds: Vec<_> = deeds.collect();
+        let mut some =
+            |odds: u32, most: u32| if rng.u32(..odds) == 0 { rng.u32(1..=most) } else { 0 };
+        let temper = Temper {
+            tool_calls: some(1, 8) - 1,
+            model_faults: some(2, 7),
+            platform_faults: some(2, 9),
+            poisons: some(6, 2),
+            delegation: some(1, 9),
+            stubborn: some(4, 1) > 0,
+        };
+        deeds.extend((temper.poisons > 0).then_some((at + 60_000, 0, Deed::Retry)));
+        let mishaps = Mishaps::Random { odds: rng.u32(3..30), left: rng.u32(..6) };
+        let bots = (0..bots).map(|bot| profile(bot, rng)).collect();
+        Scenario { seed, bots, deeds, mishaps, temper }
+    }
+}
+
+fn profile(bot: usize, rng: &mut Rng) -> Profile {
+    let model = ModelSettings::new("scripted", "first", "http://model.invalid");
+    let mut settings = Settings::new(&format!("bot{bot}"), model);
+    settings.model.thinking = rng.bool().then_some(Thinking::Max);
+    (settings.owners, settings.members) = (vec![address("owner")], vec![address("member")]);
+    settings.home = address("owner").into();
+    let (url, token) = ("http://chat.invalid".to_owned(), Credential::Secret("chat".to_owned()));
+    let channel = ChannelSettings { url, token, messages_per_second: 0, poll_seconds: 1 };
+    settings.channels.insert(CHANNEL.to_owned(), channel);
+    match rng.u8(..10) {
+        0 => settings.budget.daily_calls = rng.u64(2..6),
+        1 => settings.budget.turn_steps = rng.u32(1..3),
+        2 => settings.children.max = 1,
+        _ => {}
+    }
+    Profile { settings: Arc::new(settings), brief: "Be useful.".into() }
+}

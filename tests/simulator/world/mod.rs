@@ -1,0 +1,138 @@
+//! Everything outside Stead, and what it saw.
+//!
+//! Every text made here holds a tag such as `#7`, by which it can be followed wherever it goes.
+
+mod model;
+mod platform;
+mod tools;
+
+pub use model::{Call, POISON};
+pub use platform::{Posted, parts};
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use fastrand::Rng;
+use stead_actors::engine::Outside;
+use stead_actors::ports::{Adapters, Channel, Folder, Model, Tools};
+use stead_events::{ChannelSettings, ChildId, Circle, Fault, ModelSettings, Pos, StreamId};
+use stead_events::{Target, Time};
+
+use crate::scenario::{START, Temper};
+
+/// How often each thing of note has happened.
+pub type Counts = BTreeMap<String, u64>;
+
+pub struct World {
+    pub now: Time,
+    pub rng: Rng,
+    pub temper: Temper,
+    pub counts: Counts,
+    /// Whose effect is being carried out.
+    pub caller: Option<Caller>,
+    /// By tag: the bot and the circle that may see it.
+    pub tags: Vec<(usize, Option<Circle>)>,
+    pub calls: Vec<Call>,
+    pub posts: Vec<Posted>,
+    /// How often each command was run, and each change made.
+    pub done: BTreeMap<String, u32>,
+    /// The bug behind the panics has been mended.
+    pub cured: bool,
+    last_fault: Option<Fault>,
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    pub bot: usize,
+    pub stream: StreamId,
+    pub child: Option<ChildId>,
+    /// For a model call.
+    pub ask: Option<(Circle, Pos)>,
+}
+
+impl World {
+    pub fn count(&mut self, what: impl Into<String>) {
+        *self.counts.entry(what.into()).or_default() += 1;
+    }
+
+    pub fn one_in(&mut self, odds: u32) -> bool {
+        self.rng.u32(..odds) == 0
+    }
+
+    pub fn tag(&mut self, bot: usize, circle: Option<Circle>) -> String {
+        self.tags.push((bot, circle));
+        format!("#{}", self.tags.len() - 1)
+    }
+
+    /// A tag that now and then comes with poison.
+    pub fn text(&mut self, bot: usize, circle: Option<Circle>) -> String {
+        let tag = self.tag(bot, circle);
+        let poisoned = self.one_in(4) && spend(&mut self.temper.poisons);
+        if poisoned { format!("{tag} {POISON}") } else { tag }
+    }
+
+    fn caller(&self) -> Caller {
+        self.caller.clone().expect("the world is touched only by an effect")
+    }
+}
+
+fn spend(left: &mut u32) -> bool {
+    left.checked_sub(1).map(|rest| *left = rest).is_some()
+}
+
+pub fn tags_in(text: &str) -> impl Iterator<Item = usize> {
+    let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    text.split('#').skip(1).filter_map(number)
+}
+
+/// The world, as each of the adapters.
+#[derive(Clone)]
+pub struct Ports(Arc<Mutex<World>>);
+
+impl Ports {
+    pub fn new(rng: Rng, temper: Temper) -> Ports {
+        let (counts, caller, tags, calls, posts, done, cured, last_fault) = Default::default();
+        let now = START;
+        let world =
+            World { now, rng, temper, counts, caller, tags, calls, posts, done, cured, last_fault };
+        Ports(Arc::new(Mutex::new(world)))
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Adapters for Ports {
+    fn bots(&self) -> Result<Vec<String>, String> {
+        unreachable!("only the actor tree lists bots")
+    }
+
+    fn folder(&self, _: &str) -> Box<dyn Folder> {
+        unreachable!("only the actor tree opens folders")
+    }
+
+    fn model(&self, _: &ModelSettings) -> Arc<dyn Model> {
+        Arc::new(self.clone())
+    }
+
+    fn channel(&self, _: &str, _: &ChannelSettings) -> Result<Arc<dyn Channel>, String> {
+        unreachable!("only the actor tree connects channels")
+    }
+
+    fn tools(&self) -> Arc<dyn Tools> {
+        Arc::new(self.clone())
+    }
+}
+
+impl Outside for Ports {
+    fn adapters(&self) -> &dyn Adapters {
+        self
+    }
+
+    fn channel(&self, _: &str) -> Result<Arc<dyn Channel>, String> {
+        Ok(Arc::new(self.clone()))
+    }
+
+    fn draft(&self, _: Pos, _: &Target, _: &str) {}
+}

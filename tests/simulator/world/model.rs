@@ -1,0 +1,158 @@
+//! A model that is sent real chat-completions requests, and answers or fails at random.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use stead::home::Home;
+use stead::models::ChatCompletions;
+use stead_actors::ports::{Dialect, Entry, Model, ToolSpec};
+use stead_events::{Answer, ChildId, Circle, Failure, Fault, ModelSettings, Plan, Task, Time};
+use stead_events::{Schedule, ToolCall, Usage};
+
+use super::{Caller, Ports, World, spend};
+use crate::scenario::address;
+
+/// Stands for a bug: an actor that shows the model this word panics.
+pub const POISON: &str = "poison";
+
+static CHAT: LazyLock<ChatCompletions> =
+    LazyLock::new(|| ChatCompletions::new(Home::locate(Some(Path::new("/unused"))).unwrap()));
+
+/// A request that reached the model.
+pub struct Call {
+    pub caller: Caller,
+    pub at: Time,
+    pub body: String,
+    pub paid: bool,
+}
+
+impl Dialect for Ports {
+    fn head(&self, model: &ModelSettings, system: &str, tools: &[ToolSpec]) -> String {
+        CHAT.head(model, system, tools)
+    }
+
+    fn entry(&self, model: &ModelSettings, entry: &Entry) -> String {
+        let text = CHAT.entry(model, entry);
+        if !matches!(entry, Entry::Assistant(_)) && text.contains(POISON) && !self.world().cured {
+            // Unlike `panic!`, this prints nothing.
+            std::panic::resume_unwind(Box::new(POISON));
+        }
+        text
+    }
+
+    fn tail(&self) -> &'static str {
+        CHAT.tail()
+    }
+}
+
+#[async_trait]
+impl Model for Ports {
+    async fn ask(
+        &self,
+        model: &ModelSettings,
+        body: Bytes,
+        _: &(dyn for<'t> Fn(&'t str) + Send + Sync),
+    ) -> Result<Answer, Failure> {
+        let mut world = self.world();
+        let body = String::from_utf8_lossy(&body).into_owned();
+        let fault = world.model_fault(body.len() as u64);
+        let outcome = match fault {
+            Some(fault) => Err(Failure::new(fault, "The model failed.")),
+            None => Ok(world.answer(model, &body)),
+        };
+        let paid = !matches!(fault, Some(Fault::Unavailable { .. } | Fault::Setup));
+        let call = Call { caller: world.caller(), at: world.now, body, paid };
+        world.calls.push(call);
+        outcome
+    }
+}
+
+impl World {
+    fn model_fault(&mut self, request_bytes: u64) -> Option<Fault> {
+        let again = self.last_fault.take().filter(|_| self.temper.stubborn);
+        if !((again.is_some() || self.one_in(3)) && spend(&mut self.temper.model_faults)) {
+            return None;
+        }
+        let faults = [
+            Fault::Unavailable { wait_ms: None },
+            Fault::Unavailable { wait_ms: Some(90_000) },
+            Fault::Setup,
+            Fault::Broken,
+            Fault::TooLong,
+            Fault::Overflow { limit: None, request_bytes },
+            Fault::Overflow { limit: Some(8000), request_bytes },
+            Fault::Thinking,
+            Fault::Refused,
+        ];
+        self.last_fault = again.or(self.rng.choice(faults));
+        self.last_fault
+    }
+
+    fn answer(&mut self, model: &ModelSettings, body: &str) -> Answer {
+        let Caller { bot, child, ask, .. } = self.caller();
+        let circle = ask.map(|(circle, _)| circle);
+        let full = self.one_in(12);
+        let usage = Usage { input: if full { model.context } else { 100 }, cached: 0, output: 10 };
+        let mut answer = Answer { usage, ..Answer::default() };
+        if self.one_in(8) && spend(&mut self.temper.model_faults) {
+            self.count("empty answer");
+            return answer;
+        }
+        if body.contains("Queued. ") && self.one_in(3) {
+            return answer;
+        }
+        let summary = body.contains("<transcript>");
+        while !summary && self.rng.u8(..5) < 3 && spend(&mut self.temper.tool_calls) {
+            let plan = self.plan(bot, &circle, child.is_some(), body);
+            let arguments = match self.one_in(16) {
+                true => "{broken".to_owned(),
+                false => serde_json::to_string(&plan).unwrap(),
+            };
+            let id = format!("call{}", answer.calls.len());
+            answer.calls.push(ToolCall { id, name: "tool".to_owned(), arguments });
+        }
+        if answer.calls.is_empty() {
+            let text = if child.is_some() { self.text(bot, circle) } else { self.tag(bot, circle) };
+            answer.text = text + ["", "", "", "?", " | two", " | two | three"][self.rng.usize(..6)];
+        }
+        answer
+    }
+
+    /// A new tool joins the simulator here.
+    fn plan(&mut self, bot: usize, circle: &Option<Circle>, is_child: bool, body: &str) -> Plan {
+        let text = self.text(bot, circle.clone());
+        if !is_child && self.rng.u32(..10) < self.temper.delegation {
+            let child = ChildId(if self.one_in(4) { 2 } else { 1 });
+            return Plan::Task(
+                match self.rng.u8(..if body.contains("Started c") { 8 } else { 2 }) {
+                    0..2 => Task::Start { brief: text, thinking: None },
+                    2..6 => Task::Message { child, text },
+                    6 => Task::Stop { child },
+                    _ => Task::List,
+                },
+            );
+        }
+        let name = "wake".to_owned();
+        match self.rng.u8(..if is_child { 6 } else { 12 }) {
+            _ if body.contains("Set wake") && self.one_in(2) => {
+                Plan::Schedule(Schedule::Cancel { name })
+            }
+            8..11 => {
+                let due = self.now + Duration::from_secs(self.rng.u64(..60));
+                let name = self.rng.bool().then_some(name);
+                Plan::Schedule(Schedule::Add { due, note: text, name, to: None })
+            }
+            11 => Plan::Schedule(Schedule::List),
+            0 => Plan::Read { path: text },
+            1..3 => Plan::Change { path: text, before: None, after: Default::default() },
+            3..6 => Plan::Command { command: text, timeout_seconds: self.rng.u64(1..40) },
+            _ => {
+                let to = self.rng.choice([None, None, Some("owner"), Some("member")]).flatten();
+                Plan::Send { to: to.map(|id| address(id).into()), text, buttons: Vec::new() }
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Tools that keep the contract of the real ones, and count what they did.
+//! A call's arguments are its plan, as JSON.
+
+use async_trait::async_trait;
+use stead_actors::ports::{Job, ToolSpec, Tools};
+use stead_events::{Output, Plan};
+
+use super::Ports;
+
+#[async_trait]
+impl Tools for Ports {
+    fn specs(&self, _: bool) -> &[ToolSpec] {
+        &[ToolSpec { name: "tool", description: "Does anything.", parameters: "{}" }]
+    }
+
+    async fn plan(&self, job: &Job) -> Result<Plan, String> {
+        serde_json::from_str(&job.call.arguments).map_err(|_| "Bad arguments.".to_owned())
+    }
+
+    async fn run(&self, job: &Job, plan: &Plan) -> Output {
+        let mut world = self.world();
+        if let Plan::Change { path: name, .. } | Plan::Command { command: name, .. } = plan {
+            *world.done.entry(name.clone()).or_default() += 1;
+        }
+        let bot = world.caller().bot;
+        Output::ok(world.text(bot, Some(job.circle.clone())))
+    }
+
+    async fn recover(&self, job: &Job, plan: &Plan) -> Output {
+        match plan {
+            Plan::Command { .. } => {
+                self.world().count("command cut off");
+                Output::error("Cut off.")
+            }
+            Plan::Change { path, .. } if self.world().done.contains_key(path) => {
+                self.world().count("change found made");
+                Output::ok("Changed.")
+            }
+            _ => self.run(job, plan).await,
+        }
+    }
+}
