@@ -21,14 +21,16 @@ impl<Ack> Engine<Ack> {
     pub(super) async fn take_struck_mail<H: Host<Ack = Ack>>(
         &mut self,
         host: &mut H,
+        wanted: fn(&Event) -> bool,
     ) -> Result<(), Fatal> {
-        self.take_letters(host, |letter| !letter.strikes.is_empty()).await.map(drop)
+        let struck = |letter: &Letter| !letter.strikes.is_empty() && wanted(&letter.input.event);
+        self.take_letters(host, struck).await.map(drop)
     }
 
     async fn take_letters<H: Host<Ack = Ack>>(
         &mut self,
         host: &mut H,
-        wanted: fn(&Letter) -> bool,
+        wanted: impl Fn(&Letter) -> bool,
     ) -> Result<usize, Fatal> {
         let taken = &self.batch.mail_taken;
         let letters: Vec<(u64, Letter)> = self.store.read(|log| {

@@ -117,10 +117,15 @@ impl<Ack> Engine<Ack> {
     ) -> Result<(), Fatal> {
         let before = self.state.next;
         let interrupted = self.state.halted || rules::has_open_attempts(&self.state);
-        // An input that crashed the last actor goes first: `Resumed` would put a result out of
-        // date, and it would come again and again without ever being set aside.
-        self.take_struck_mail(host).await?;
+        // An input that crashed the last actor goes ahead of whatever would bring it about afresh,
+        // or it would never be set aside: settings ahead of the files, and a result ahead of
+        // `Resumed`. A message still comes after the files, which say who may write.
+        self.take_struck_mail(host, |event| {
+            matches!(event, Event::SettingsChanged { .. } | Event::SettingsRejected { .. })
+        })
+        .await?;
         self.refresh(host, files).await?;
+        self.take_struck_mail(host, |_| true).await?;
         if interrupted {
             self.take(host, Event::Resumed { before }.into()).await?;
         }

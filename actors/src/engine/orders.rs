@@ -54,7 +54,9 @@ impl<Ack> Engine<Ack> {
             return Ok(None);
         };
         let spent = log.spent(self.account(), zone.day(self.state.now))?;
-        let (key, limit, unit) = if spent.calls.max(0).unsigned_abs() > budget.daily_calls {
+        // The rest of this commit's asks are counted too, but come after this one.
+        let calls = spent.calls.max(0).unsigned_abs().saturating_sub(self.requests.len() as u64);
+        let (key, limit, unit) = if calls > budget.daily_calls {
             ("daily_calls", budget.daily_calls, "model calls")
         } else if spent.tokens.max(0).unsigned_abs() >= budget.daily_tokens {
             ("daily_tokens", budget.daily_tokens, "tokens")

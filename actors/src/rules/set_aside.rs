@@ -16,6 +16,7 @@ fn is_open_work_to_blame(event: &Event) -> bool {
             | Event::Resumed { .. }
             | Event::TimerFired {}
             | Event::SettingsChanged { .. }
+            | Event::SettingsRejected { .. }
     )
 }
 
