@@ -31,7 +31,7 @@ pub fn each_is_logged_once_and_in_order(evidence: &Evidence) {
 }
 
 pub fn each_is_heard_once_and_answered(evidence: &Evidence) {
-    for records in evidence.streams.values() {
+    for (stream, records) in &evidence.streams {
         let mut fates: BTreeMap<Pos, Vec<&Record>> = BTreeMap::new();
         for record in records {
             let settled = match &record.event {
@@ -47,8 +47,10 @@ pub fn each_is_heard_once_and_answered(evidence: &Evidence) {
             settled.iter().for_each(|input| fates.entry(*input).or_default().push(record));
         }
         for record in records.iter().filter(|record| is_for_the_model(&record.event)) {
-            let Some([fate]) = fates.get(&record.pos).map(Vec::as_slice) else {
-                panic!("P7: not heard or declined exactly once: {record:?}");
+            let fate = match fates.get(&record.pos).map(Vec::as_slice) {
+                Some([fate]) => fate,
+                None if evidence.was_stopped(*stream) => continue,
+                _ => panic!("P7: not heard or declined exactly once: {record:?}"),
             };
             if let Event::MessageReceived(message) = &record.event {
                 let welcome = message.addressed && message.person.id() != "stranger";

@@ -8,7 +8,7 @@ mod state;
 
 use std::collections::BTreeMap;
 
-use stead_events::log::{LogError, Logged, Reader};
+use stead_events::log::{LogError, Logged, Owner, Reader};
 use stead_events::{Event, Pos, Record, Seq, StreamId};
 
 use crate::daemon::Daemon;
@@ -38,6 +38,16 @@ const CHECKS: &[fn(&Evidence)] = &[
     state::it_is_a_fold_of_the_log,
     state::nothing_is_owed,
 ];
+
+impl Evidence<'_> {
+    fn was_stopped(&self, stream: StreamId) -> bool {
+        let Owner { bot, child: Some(child) } = self.log.owner(stream).unwrap() else {
+            return false;
+        };
+        let bot = self.log.stream_of(&bot, None).unwrap().unwrap();
+        self.streams[&bot].iter().any(|record| record.event == Event::ChildStopped { child })
+    }
+}
 
 /// Returns the whole log.
 pub fn all(daemon: &Daemon) -> Vec<Logged> {
