@@ -3,6 +3,7 @@
 pub mod engine;
 mod page;
 pub mod ports;
+pub mod replay;
 pub mod rules;
 pub mod tree;
 

@@ -67,7 +67,10 @@ queries! {
     Children,
     Events,
     Owing,
+    Replay,
+    RequestAt,
     Show,
     StateAt,
     Status,
+    Verify,
 }

@@ -9,11 +9,14 @@ pub mod init;
 mod log;
 pub mod output;
 mod owed;
+mod replay;
+mod request;
 pub mod secret;
 mod send;
 mod show;
 mod state;
 mod status;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -66,6 +69,12 @@ enum Command {
     Show(show::Args),
     /// Show the folded state, now or at any event
     State(state::Args),
+    /// Print the exact request that a model was sent
+    Request(request::Args),
+    /// Run today's rules over the recorded inputs, and show where they decide differently
+    Replay(replay::Args),
+    /// Check the log: checksums, snapshots, requests and the promises
+    Verify(Listing),
     /// Kill a busy daemon again and again in a scratch home, and count what is lost or doubled
     Drill(drill::Args),
     /// Create, list, show and change bots
@@ -124,6 +133,9 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Log(args) => log::run(home, bot, args).await,
         Command::Show(args) => show::run(home, args).await,
         Command::State(args) => state::run(home, bot, args).await,
+        Command::Request(args) => request::run(home, args).await,
+        Command::Replay(args) => replay::run(home, bot, args).await,
+        Command::Verify(args) => verify::run(home, bot, args).await,
         Command::Drill(args) => drill::run(args).await,
         Command::Bot(args) => bot::run(home, bot, args).await,
         Command::Secret(args) => secret::run(home, bot, args).await,

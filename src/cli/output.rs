@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -136,6 +137,13 @@ pub fn fit(text: &str, columns: usize) -> String {
 pub fn note(text: impl Display) {
     // If stderr is gone, there is nowhere left to say so.
     let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+/// A bar for a long job, on a terminal only. It is cleared when it is dropped.
+pub fn progress(doing: &'static str, wanted: bool) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{bar:24.cyan/dim} {percent}% {msg}");
+    let bar = if wanted { ProgressBar::no_length() } else { ProgressBar::hidden() };
+    Ok(bar.with_style(style.context("cannot draw a bar")?).with_message(doing))
 }
 
 pub fn report(error: &Error) {

@@ -4,17 +4,24 @@ mod children;
 mod describe;
 mod events;
 mod owing;
+mod replay;
+mod request;
 mod rows;
 mod state;
 mod status;
+mod verify;
+mod walk;
 
 pub use children::{ChildRow, Children};
 pub use describe::describe;
 pub use events::{Events, Filter, Found, Show};
 pub use owing::{OwedRow, Owing};
+pub use replay::{Difference, Replay, Step};
+pub use request::{RequestAt, Requested};
 pub use rows::{Row, Rows};
 pub use state::{StateAt, StateRow};
 pub use status::{BotStatus, Status, StatusReport};
+pub use verify::{Check, Checked, Finding, Verify};
 
 use stead_events::{Pos, StreamId};
 use stead_snapshots::State;

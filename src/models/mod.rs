@@ -7,5 +7,5 @@ mod faults;
 mod prose;
 mod sse;
 
-pub use chat::ChatCompletions;
+pub use chat::{ChatCompletions, Piece, pieces};
 pub use discover::{list, local_context};

@@ -6,6 +6,7 @@ mod config;
 mod conversations;
 mod inbound;
 mod model;
+mod replay;
 mod sends;
 mod shell;
 mod storage;

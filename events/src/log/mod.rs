@@ -4,6 +4,7 @@
 //! so a stale actor is fenced out. Everyone else leaves *mail*, which that actor moves into the
 //! stream in the same commit as its decisions on it.
 
+mod audit;
 mod batch;
 mod error;
 mod overlay;

@@ -19,9 +19,9 @@ pub struct Logged {
 type Read<T> = Result<T, LogError>;
 
 pub struct Reader<'t> {
-    transaction: &'t ReadTransaction,
-    events: ReadOnlyTable<u64, &'static [u8]>,
-    by_stream: ReadOnlyTable<(u128, u64), u64>,
+    pub(super) transaction: &'t ReadTransaction,
+    pub(super) events: ReadOnlyTable<u64, &'static [u8]>,
+    pub(super) by_stream: ReadOnlyTable<(u128, u64), u64>,
 }
 
 impl<'t> Reader<'t> {

@@ -3,6 +3,7 @@
 mod assembly;
 mod body;
 mod calls;
+mod reading;
 mod reasoning;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use reqwest::Method;
 use stead_actors::ports::Model;
 use stead_events::{Answer, Failure, ModelSettings};
 
+pub use self::reading::{Piece, pieces};
 use super::exchange::Exchange;
 use crate::home::Home;
 use crate::http;

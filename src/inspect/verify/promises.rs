@@ -1,0 +1,127 @@
+//! What one stream's events can show of the promises. These checks ask the fold and never the
+//! rules, so they hold for a log that other rules wrote.
+
+use stead_events::{Event, Pos, Purpose, Record, TurnOutcome};
+use stead_snapshots::{ChildStatus, Conversation, SendStatus, State};
+
+use super::{Check, Sound};
+
+fn require(holds: bool, otherwise: &str) -> Sound {
+    Check::Promise.require(holds, otherwise)
+}
+
+fn conversation<'s>(state: &'s State, record: &Record) -> Option<&'s Conversation> {
+    state.conversations.get(record.circle.as_ref()?)
+}
+
+fn waits(state: &State, record: &Record, input: Pos) -> bool {
+    conversation(state, record).is_some_and(|c| c.waiting.iter().any(|w| w.pos == input))
+}
+
+/// Whether `record` may follow on `state`.
+pub fn allow(state: &State, record: &Record) -> Sound {
+    let conversation = conversation(state, record);
+    let turn = conversation.and_then(|conversation| conversation.turn.as_ref());
+    let open = conversation.and_then(|conversation| conversation.call.attempt);
+    let call = |id| conversation?.open_calls().find(|call| call.id == id);
+    match &record.event {
+        Event::MessageDeclined { message, .. } | Event::CommandAnswered { message } => {
+            require(waits(state, record, *message), "it ends a message that does not wait")
+        }
+        Event::TurnStarted { .. } => require(turn.is_none(), "the turn ahead of it never ended"),
+        Event::TurnEnded { outcome, .. } => {
+            let Some(turn) = turn else { return require(false, "it ends no open turn") };
+            require(turn.calls.is_empty(), "it leaves a tool call without a result")?;
+            let as_if_done = matches!(outcome, TurnOutcome::Answered | TurnOutcome::Silent);
+            let unanswered = as_if_done && turn.asker().is_some() && !turn.spoke;
+            require(!unanswered, "it leaves a person's message without an answer")
+        }
+        Event::ModelAsked(ask) => {
+            require(open.is_none(), "the model call ahead of it is still open")?;
+            let Purpose::Step { hears, .. } = &ask.purpose else { return Ok(()) };
+            let own = hears.iter().all(|input| waits(state, record, *input));
+            require(own, "the model hears an input that does not wait in this circle")
+        }
+        Event::PageTurned { messages, from, .. } => {
+            let heard = turn.map(|turn| turn.heard_before(*from)).unwrap_or_default();
+            let own = messages.iter().all(|message| heard.contains(message));
+            require(own, "the page takes over an input that this turn has not heard")
+        }
+        Event::ModelAnswered { attempt, .. } | Event::ModelFailed { attempt, .. } => {
+            require(open.is_some_and(|open| open.pos == *attempt), "it answers no open model call")
+        }
+        Event::ToolStarted { call: id, .. } => require(
+            call(*id).is_some_and(|call| call.plan.is_some() && call.run.is_none()),
+            "it starts a tool call that is not planned, or has already started",
+        ),
+        Event::ToolPlanned { call: id, .. }
+        | Event::ToolDetached { call: id }
+        | Event::ToolFinished { call: id, .. } => {
+            require(call(*id).is_some(), "it belongs to no open tool call")
+        }
+        Event::WakeFired { wake, .. } | Event::WakeCancelled { wake } => {
+            require(state.wakes.iter().any(|set| set.set == *wake), "it ends no pending wake")
+        }
+        Event::ChildReported(report) => require(
+            state.children.get(&report.child).is_some_and(|c| c.status != ChildStatus::Stopped),
+            "it is the report of a child that was stopped, or never started",
+        ),
+        _ => allow_send(state, record),
+    }
+}
+
+/// Only the first send of a place is ever attempted or ended, and an end takes it away (P3).
+fn allow_send(state: &State, record: &Record) -> Sound {
+    let (to, id, attempt) = match &record.event {
+        Event::SendAttempted { to, id, .. } | Event::SendFailed { to, id, .. } => {
+            (to, Some(id), None)
+        }
+        Event::SendConfirmed { to, id, attempt, .. } => (to, Some(id), Some(*attempt)),
+        Event::PartConfirmed { to, attempt, .. }
+        | Event::SendDeferred { to, attempt, .. }
+        | Event::SendDoubted { to, attempt, .. }
+        | Event::SendNotFound { to, attempt, .. }
+        | Event::SendRefused { to, attempt, .. } => (to, None, Some(*attempt)),
+        _ => return Ok(()),
+    };
+    let first = state.outbox.get(&to.place).and_then(|lane| lane.front());
+    let Some(send) = first.filter(|send| id.is_none_or(|id| *id == send.id)) else {
+        return require(false, "its send has ended, or is not the next for its place");
+    };
+    let open = match send.progress.status {
+        SendStatus::Sending { attempt } | SendStatus::Doubtful { attempt, .. } => Some(attempt),
+        SendStatus::Ready => to.place.is_terminal().then_some(send.queued),
+    };
+    match record.event {
+        Event::SendAttempted { .. } => {
+            require(open.is_none(), "it repeats an attempt that may have landed, with no look-up")
+        }
+        _ => require(attempt.is_none() || attempt == open, "it answers no open attempt"),
+    }
+}
+
+/// What the model is to hear of is owed from then on (P7). `state` holds `record`.
+pub fn owed(state: &State, record: &Record) -> Sound {
+    let arrives = matches!(
+        record.event,
+        Event::MessageReceived(_)
+            | Event::ChildReported(_)
+            | Event::WakeFired { .. }
+            | Event::BriefReceived { .. }
+            | Event::NoteReceived { .. }
+    );
+    require(
+        !arrives || waits(state, record, record.pos),
+        "it was taken, and nothing is owed for it",
+    )
+}
+
+/// At the end of a stream: an input that waits, with nothing in its way and nothing under way.
+pub fn forgotten(state: &State) -> Option<Pos> {
+    let can_work = !state.halted && state.settings.is_some();
+    let idle = state.conversations.values().filter(|conversation| {
+        let Conversation { turn, page_turn, call, .. } = conversation;
+        can_work && turn.is_none() && page_turn.is_none() && call.retry_at.is_none()
+    });
+    idle.filter_map(|conversation| Some(conversation.waiting.front()?.pos)).min()
+}
