@@ -34,6 +34,7 @@ impl<Ack> Engine<Ack> {
     ) -> Result<usize, Fatal> {
         let taken = &self.batch.mail_taken;
         let letters: Vec<(u64, Letter)> = self.store.read(|log| {
+            self.check_fence(log)?;
             let fresh = log.mail(self.stream)?.filter(|letter| match letter {
                 Ok((number, letter)) => wanted(letter) && !taken.contains(number),
                 Err(_) => true,

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use stead_events::limits::SNAPSHOT_EVERY;
-use stead_events::log::{Batch, LogError, Receipt, Store};
-use stead_events::{Circle, Event, Input, ModelSettings, Pos, StreamId};
+use stead_events::log::{Batch, LogError, Reader, Receipt, Store};
+use stead_events::{Circle, Event, Input, ModelSettings, Pos, Ref, StreamId};
 use stead_snapshots::State;
 
 use crate::page::{History, Page};
@@ -187,6 +187,16 @@ impl<Ack> Engine<Ack> {
         self.acks.drain(..).for_each(|ack| host.acknowledge(ack));
         addressees.into_iter().for_each(|stream| host.nudge(stream));
         Ok(())
+    }
+
+    /// The last actor's commit can land after this one has loaded. If it took the mail and the keys,
+    /// this one would have nothing to commit, and so would never learn of it from the writer.
+    fn check_fence(&self, log: &Reader) -> Result<(), LogError> {
+        let pos = self.batch.records.first().map_or(self.state.next, |first| first.pos);
+        match log.seq_of(Ref { stream: self.stream, pos }) {
+            Err(LogError::Missing(_)) => Ok(()),
+            found => found.and(Err(LogError::Fenced)),
+        }
     }
 
     fn reconcile<H: Host<Ack = Ack>>(&mut self, host: &mut H) -> Result<(), LogError> {

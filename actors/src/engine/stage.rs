@@ -15,6 +15,7 @@ use crate::rules::{Moment, decide};
 impl<Ack> Engine<Ack> {
     pub(super) fn stage(&mut self, mut input: Input, moment: Moment) -> Result<(), LogError> {
         self.store.clone().read(|log| {
+            self.check_fence(log)?;
             let key = input.key.take();
             if let Some(key) = &key {
                 let staged = self.batch.keys.iter().any(|(staged, _)| staged == key);
