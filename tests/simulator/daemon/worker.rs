@@ -117,7 +117,7 @@ impl Daemon {
     /// An actor may fail only for a reason that the scenario gave it.
     fn fail(&mut self, stream: StreamId, fatal: &Fatal) {
         match fatal {
-            Fatal::Panic(message) if message == POISON => self.count("actor panics"),
+            Fatal::Panic(message) if message == POISON => self.note(format_args!("! actor panics")),
             Fatal::Log(LogError::Fenced | LogError::Sealed | LogError::DiskFull) => {}
             Fatal::Log(LogError::Storage(_)) if self.struck.is_some() => {}
             _ => panic!("an actor failed by itself: {fatal}"),

@@ -37,6 +37,7 @@ impl Dialect for Ports {
     fn entry(&self, model: &ModelSettings, entry: &Entry) -> String {
         let text = CHAT.entry(model, entry);
         if !matches!(entry, Entry::Assistant(_)) && text.contains(POISON) && !self.world().cured {
+            self.world().count("actor panics");
             // Unlike `panic!`, this prints nothing.
             std::panic::resume_unwind(Box::new(POISON));
         }
