@@ -1,6 +1,7 @@
 //! What a bot does next, and the actors that see it done. No platform or provider is named here.
 
 pub mod engine;
+pub mod explain;
 mod page;
 pub mod ports;
 pub mod replay;

@@ -4,12 +4,14 @@ mod event;
 mod id;
 pub mod limits;
 pub mod log;
+mod money;
 mod place;
 mod settings;
 mod time;
 
 pub use event::*;
 pub use id::*;
+pub use money::*;
 pub use place::*;
 pub use settings::*;
 pub use time::*;
@@ -18,6 +20,7 @@ use xxhash_rust::const_xxh3::xxh3_64;
 
 /// Changes with the source of every type here that a snapshot can hold.
 pub const SCHEMA: u64 = xxh3_64(include_bytes!("id.rs"))
+    ^ xxh3_64(include_bytes!("money.rs"))
     ^ xxh3_64(include_bytes!("place.rs"))
     ^ xxh3_64(include_bytes!("settings.rs"))
     ^ xxh3_64(include_bytes!("time/mod.rs"))

@@ -6,7 +6,7 @@ use std::fmt;
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Person, Target, Zone};
+use crate::{Address, Person, Price, Target, Usd, Zone};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 pub struct Settings {
@@ -40,7 +40,12 @@ impl Settings {
             model,
             owners: Vec::new(),
             members: Vec::new(),
-            budget: Budget { daily_calls: 2000, daily_tokens: 50_000_000, turn_steps: 100 },
+            budget: Budget {
+                daily_usd: 10.0.into(),
+                daily_calls: 2000,
+                daily_tokens: 50_000_000,
+                turn_steps: 100,
+            },
             children: ChildSettings { max: 50, thinking: Thinking::Xhigh, model: None },
             channels: BTreeMap::new(),
         }
@@ -83,6 +88,7 @@ pub struct ModelSettings {
     /// In tokens.
     pub context: u64,
     pub thinking: Option<Thinking>,
+    pub price: Option<Price>,
 }
 
 impl ModelSettings {
@@ -94,6 +100,7 @@ impl ModelSettings {
             key: None,
             context: 128_000,
             thinking: None,
+            price: None,
         }
     }
 }
@@ -145,6 +152,7 @@ pub enum Thinking {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 pub struct Budget {
+    pub daily_usd: Usd,
     pub daily_calls: u64,
     pub daily_tokens: u64,
     pub turn_steps: u32,

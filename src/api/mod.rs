@@ -73,4 +73,6 @@ queries! {
     StateAt,
     Status,
     Verify,
+    Turns,
+    Why,
 }

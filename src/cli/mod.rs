@@ -1,6 +1,7 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
 pub mod bot;
+mod browser;
 mod chat;
 mod children;
 mod daemon;
@@ -11,12 +12,15 @@ pub mod output;
 mod owed;
 mod replay;
 mod request;
+mod pager;
+mod rows;
 pub mod secret;
 mod send;
 mod show;
 mod state;
 mod status;
 mod verify;
+mod why;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -67,6 +71,10 @@ enum Command {
     Log(log::Args),
     /// Show one event whole
     Show(show::Args),
+    /// Show what led to an event, or why a message got no answer
+    Why(why::Args),
+    /// Browse the log, with the state at each event
+    Inspect(browser::Args),
     /// Show the folded state, now or at any event
     State(state::Args),
     /// Print the exact request that a model was sent
@@ -132,6 +140,8 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Children(args) => children::run(home, bot, args).await,
         Command::Log(args) => log::run(home, bot, args).await,
         Command::Show(args) => show::run(home, args).await,
+        Command::Why(args) => why::run(home, args).await,
+        Command::Inspect(args) => browser::run(home, bot, args).await,
         Command::State(args) => state::run(home, bot, args).await,
         Command::Request(args) => request::run(home, args).await,
         Command::Replay(args) => replay::run(home, bot, args).await,

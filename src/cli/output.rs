@@ -82,39 +82,41 @@ fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String>
 
 /// Prints nested data as an indented outline, leaving out what is empty.
 pub fn tree(value: &Value) -> Result<()> {
-    let mut lines = Vec::new();
-    outline(value, "  ", &mut lines);
-    lines.into_iter().try_for_each(line)
+    outline(value, "  ").into_iter().try_for_each(line)
 }
 
-fn outline(value: &Value, indent: &str, lines: &mut Vec<String>) {
+pub fn outline(value: &Value, indent: &str) -> Vec<String> {
     let entries: Vec<(String, &Value)> = match value {
         Value::Object(fields) => {
             fields.iter().map(|(name, value)| (format!("{}:", clean(name)), value)).collect()
         }
         Value::Array(items) => items.iter().map(|item| ("-".to_owned(), item)).collect(),
         Value::String(text) => {
-            return lines.extend(clean(text).lines().map(|text| format!("{indent}{text}")));
+            return clean(text).lines().map(|text| format!("{indent}{text}")).collect();
         }
-        other => return lines.push(format!("{indent}{other}")),
+        Value::Null => return Vec::new(),
+        other => return vec![format!("{indent}{other}")],
     };
-    let deeper = format!("{indent}  ");
-    for (label, value) in entries.into_iter().filter(|(_, value)| !value.is_null()) {
-        let mut inner = Vec::new();
-        outline(value, &deeper, &mut inner);
+    let (deeper, mut lines) = (format!("{indent}  "), Vec::new());
+    for (label, value) in entries {
+        let (label, inner) = (format!("{indent}{DIM}{label}{DIM:#}"), outline(value, &deeper));
         match &inner[..] {
             [] => {}
             [only] if !value.is_object() && !value.is_array() => {
-                lines.push(format!("{indent}{DIM}{label}{DIM:#} {}", &only[deeper.len()..]));
+                lines.push(format!("{label} {}", &only[deeper.len()..]))
             }
-            _ => lines.extend([format!("{indent}{DIM}{label}{DIM:#}")].into_iter().chain(inner)),
+            _ => lines.extend([label].into_iter().chain(inner)),
         }
     }
+    lines
 }
 
 /// The terminal's width in columns, or a generous one if the output goes elsewhere.
 pub fn width() -> usize {
-    let columns = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_col);
+    use rustix::termios::tcgetwinsize;
+    // A pager takes the place of stdout, and shows it on the terminal that stderr is on.
+    let paged = || tcgetwinsize(io::stderr()).ok().filter(|_| super::pager::is_on());
+    let columns = tcgetwinsize(io::stdout()).ok().or_else(paged).map_or(0, |size| size.ws_col);
     if columns == 0 { 200 } else { columns.into() }
 }
 

@@ -22,6 +22,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     if args.json {
         return output::json(&row.to_json());
     }
+    let _pager = super::pager::start();
     output::line(format_args!("{ACCENT}{}{ACCENT:#} {BOLD}{}{BOLD:#}", row.seq, row.event.kind()))?;
     output::tree(&serde_json::json!({
         "at": Zone::of_this_machine().format(row.at, "%Y-%m-%d %H:%M:%S%.3f %:z"),

@@ -24,7 +24,8 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Listing) -> Result<()> {
     }
     let row = |bot: &BotStatus| {
         let (model, today) = (bot.model.clone().unwrap_or_default(), bot.today);
-        let spent = format!("{} calls, {} tokens", today.calls, today.tokens);
+        let usd = if today.usd.0 > 0 { format!(", {}", today.usd) } else { String::new() };
+        let spent = format!("{} calls, {} tokens{usd}", today.calls, today.tokens);
         [bot.name.clone(), bot.state.clone(), model, bot.owed.to_string(), spent]
     };
     output::table(["BOT", "STATE", "MODEL", "OWED", "TODAY"], report.bots.iter().map(row))?;

@@ -58,6 +58,9 @@ const MODEL: &[(&str, Kind)] = &[
     (".key_secret", Text),
     (".context", Number),
     (".thinking", Text),
+    (".input_usd", Dollars),
+    (".cached_usd", Dollars),
+    (".output_usd", Dollars),
 ];
 const CHANNEL: &[(&str, Kind)] = &[
     ("", Table),
@@ -119,8 +122,13 @@ impl File {
 
 pub fn check(file: File, entry: &Entry) -> Result<()> {
     check_exists_yet(entry)?;
+    if let (File::Machine, "budget.daily_usd") = (file, &*entry.key) {
+        let error = entry.wrong(
+            "cannot be met: this version of Stead does not have a budget for the whole machine",
+        );
+        return Err(error.hint("cap each bot, under [defaults.budget]"));
+    }
     let Some(kind) = file.kind(&entry.key) else { return Err(unknown(file, entry)) };
-    let dollars = entry.value.as_float().or(entry.value.as_integer().map(|whole| whole as f64));
     match (kind, entry.value.is_inline_table()) {
         (Table, false) => {
             let hint = format!("write [{}] on a line, with its keys below it", entry.key);
@@ -128,9 +136,7 @@ pub fn check(file: File, entry: &Entry) -> Result<()> {
         }
         (Table, true) => Ok(()),
         (_, true) => Err(entry.wrong("is not a table").hint("write it as key = value")),
-        (Dollars, _) if !dollars.is_some_and(|dollars| dollars >= 0.0) => {
-            Err(entry.wrong("must be a number, 0 or more").hint("write it like 10 or 2.50"))
-        }
+        (Dollars, _) => entry.dollars().map(drop),
         _ => Ok(()),
     }
 }

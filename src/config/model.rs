@@ -4,7 +4,7 @@
 
 use stead_events::Thinking::{self, High, Low, Max, Medium, Minimal, Xhigh};
 use stead_events::limits::CONTEXT_TOKENS_MIN;
-use stead_events::{Credential, ModelSettings};
+use stead_events::{Credential, ModelSettings, Price};
 
 use super::entry::{Entries, Entry, UNBOUNDED};
 use super::providers::{self, COMPATIBLE, PRESETS, Preset};
@@ -13,6 +13,7 @@ use crate::error::{Result, nearest};
 
 pub const SERVER: [&str; 2] = ["provider", "base_url"];
 const KEY: [&str; 2] = ["key_env", "key_secret"];
+const PRICE: [&str; 3] = ["input_usd", "cached_usd", "output_usd"];
 const LEVELS: [Thinking; 7] = [Thinking::None, Minimal, Low, Medium, High, Xhigh, Max];
 
 /// The bot's model, and its children's if they have their own.
@@ -44,6 +45,9 @@ fn inherit(own: &Entries, base: &Entries) -> Entries {
     if preset(own).zip(preset(base)).is_some_and(|(own, base)| own != base) {
         except.extend(["name", "context", "thinking"]);
     }
+    if own.has_any(&SERVER) || own.has_any(&["name"]) {
+        except.extend(PRICE);
+    }
     own.over(base, &except)
 }
 
@@ -70,8 +74,22 @@ fn model(source: &Source, table: &Entries) -> Result<ModelSettings> {
         key: table.credential(KEY)?.or(usual_key.map(|name| Credential::Env(name.to_owned()))),
         context: context.unwrap_or(preset.context),
         thinking: table.read("thinking", |entry| entry.choice(&LEVELS))?.or(preset.thinking),
+        price: price(table, header)?,
         ..ModelSettings::new(preset.name, name, base_url)
     })
+}
+
+fn price(table: &Entries, header: &Entry) -> Result<Option<Price>> {
+    let [input, cached, output] = PRICE.map(|key| table.read(key, Entry::dollars));
+    match (input?, cached?, output?) {
+        (None, None, None) => Ok(None),
+        (Some(input), cached, Some(output)) => {
+            Ok(Some(Price { input, cached: cached.unwrap_or(input), output }))
+        }
+        _ => Err(header
+            .wrong("has half a price")
+            .hint("give both `input_usd` and `output_usd`, for a million tokens")),
+    }
 }
 
 fn preset(entry: &Entry) -> Result<&'static Preset> {

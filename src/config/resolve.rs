@@ -69,6 +69,7 @@ fn budget(table: &Entries, usual: Budget) -> Result<Budget> {
     let daily = |key| table.read(key, |entry| entry.number(0..=UNBOUNDED));
     let steps = table.read("turn_steps", |entry| entry.number(1..=u32::MAX))?;
     Ok(Budget {
+        daily_usd: table.read("daily_usd", Entry::dollars)?.unwrap_or(usual.daily_usd),
         daily_calls: daily("daily_calls")?.unwrap_or(usual.daily_calls),
         daily_tokens: daily("daily_tokens")?.unwrap_or(usual.daily_tokens),
         turn_steps: steps.unwrap_or(usual.turn_steps),

@@ -208,7 +208,7 @@ fn a_feature_that_does_not_exist_is_refused() {
     }
     refused(refusal("[console]", MODEL));
     refused(refusal("[defaults]\nmode = 'supervised'", MODEL));
-    assert!(read("[budget]\ndaily_usd = 100", MODEL).is_ok());
+    assert!(read("[budget]\ndaily_usd = 100", MODEL).is_err());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! An event in one line of words.
 
-use stead_events::{Answer, Decline, Event, Plan, Purpose, Schedule, Task};
+use stead_actors::explain;
+use stead_events::{Answer, Event, Plan, Purpose, Schedule, Task};
 
 /// Holds people's text as it is: clean it and cut it to fit before it is shown.
 pub fn describe(event: &Event) -> String {
@@ -17,14 +18,8 @@ pub fn describe(event: &Event) -> String {
         Event::MessageReceived(message) => {
             format!("{} in {}: {}", message.person, message.target, message.text)
         }
-        Event::MessageDeclined { reason, .. } => match reason {
-            Decline::Stranger => "the sender is not in [people] owners or members",
-            Decline::NotAddressed => "it was not addressed to the bot",
-            Decline::Overloaded => "too many messages were waiting",
-            Decline::Stopped => "the work was stopped",
-            Decline::Crashed => "the bot crashed on it",
-        }
-        .to_owned(),
+        Event::MessageDeclined { reason, .. } => explain::reason(*reason).to_owned(),
+        Event::WhyAnswered { text, .. } => text.clone(),
 
         Event::TurnStarted { target } => format!("for {target}"),
         Event::TurnEnded { outcome, .. } => outcome.to_string(),
@@ -86,6 +81,7 @@ pub fn describe(event: &Event) -> String {
         | Event::WakeFired { .. }
         | Event::WakeCancelled { .. }
         | Event::InputRetried { .. }
+        | Event::WhyAsked { .. }
         | Event::CommandAnswered { .. }
         | Event::TurnDelayed {}
         | Event::PageTurnAbandoned {} => String::new(),

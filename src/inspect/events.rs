@@ -1,30 +1,22 @@
 //! Listing events a page at a time, and showing one.
 
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use stead_events::log::Logged;
-use stead_events::{Circle, Seq, Time};
+use stead_events::log::{Logged, Reader};
+use stead_events::{Seq, StreamId, Time};
 
-use super::{Row, Rows};
+use super::turns::with_inputs;
+use super::{Filter, Row, Rows};
 use crate::api::{Query, View};
 use crate::error::{Error, Result};
 
 /// One answer looks at no more events than this, so that no reader holds the log for long.
 const SCAN_MAX: usize = 20_000;
 const ROWS_MAX: usize = 500;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Filter {
-    pub bot: Option<String>,
-    pub circle: Option<Circle>,
-    /// Any of them. None means all.
-    pub kinds: Vec<String>,
-    pub since: Option<Time>,
-    /// In any text of the event, in any letter case.
-    pub text: Option<String>,
-}
+/// Times rise with seqs, unless the clock was set back. A search by time allows for this much of that.
+const CLOCK_SLACK_MS: i64 = 3_600_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Events {
@@ -43,6 +35,8 @@ pub struct Found {
     pub last: Seq,
 }
 
+type Candidates<'c> = Box<dyn Iterator<Item = Result<Logged>> + 'c>;
+
 impl Events {
     /// All that matches from `first` on.
     pub fn from(first: Seq, filter: &Filter) -> Events {
@@ -58,28 +52,68 @@ impl Events {
     pub fn none() -> Events {
         Events { limit: 0, ..Events::from(Seq(0), &Filter::default()) }
     }
+
+    /// The events of `span` in the order asked for: all, or by their indexes those of some streams.
+    fn candidates<'c>(
+        &self,
+        log: &'c Reader,
+        span: Range<Seq>,
+        streams: Option<Vec<StreamId>>,
+    ) -> Result<Candidates<'c>> {
+        let backward = self.newest_first;
+        let Some(streams) = streams else {
+            let mut all = log.events(span)?.map(|event| Ok(event?));
+            return Ok(Box::new(std::iter::from_fn(move || {
+                if backward { all.next_back() } else { all.next() }
+            })));
+        };
+        let mut lanes = Vec::new();
+        for stream in streams {
+            let length = |before: Seq| log.length_at(stream, Seq(before.0.saturating_sub(1)));
+            lanes.push(log.seqs(stream, length(span.start)?..length(span.end.max(span.start))?)?);
+        }
+        let mut waiting: Vec<usize> = (0..lanes.len()).collect();
+        let mut heads = BinaryHeap::new();
+        let mut next = move || {
+            for lane in waiting.drain(..) {
+                let seq = if backward { lanes[lane].next_back() } else { lanes[lane].next() };
+                heads.extend(
+                    seq.transpose()?.map(|seq| (if backward { seq.0 } else { !seq.0 }, seq, lane)),
+                );
+            }
+            let Some((_, seq, lane)) = heads.pop() else { return Ok(None) };
+            waiting.push(lane);
+            Ok(log.event(seq)?)
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
 }
 
 impl Query for Events {
     type Answer = Found;
 
     fn answer(&self, view: &View) -> Result<Found> {
-        let Filter { bot, circle, kinds, since, text } = &self.filter;
-        let bot = match bot {
+        let (log, filter) = (view.log, &self.filter);
+        let bot = match &filter.bot {
             Some(bot) => Some(view.bots(Some(bot))?.pop().map_or(bot.clone(), |(name, _)| name)),
             None => None,
         };
-        let text = text.as_ref().map(|text| text.to_lowercase());
-        let last = view.log.last_seq()?;
+        let last = log.last_seq()?;
         let mut rest = self.span.start.max(Seq(1))..self.span.end.min(Seq(last.0 + 1));
-        let mut events = view.log.events(rest.clone())?;
-        let (mut maker, mut rows) = (Rows::new(view), Vec::new());
-        for _ in 0..SCAN_MAX {
-            if rows.len() >= self.limit.min(ROWS_MAX) {
-                break;
-            }
-            let next = if self.newest_first { events.next_back() } else { events.next() };
-            let Some(logged) = next.transpose()? else {
+        let long = |span: &Range<Seq>| span.end.0.saturating_sub(span.start.0) > ROWS_MAX as u64;
+        let mut looked = rest.clone();
+        if let Some(since) = filter.since.filter(|_| long(&looked)) {
+            looked.start = first_from(log, looked.clone(), Time(since.0 - CLOCK_SLACK_MS))?;
+        }
+        if let Some(until) = filter.until.filter(|_| long(&looked)) {
+            looked.end = first_from(log, looked.clone(), Time(until.0 + CLOCK_SLACK_MS))?;
+        }
+        let streams =
+            bot.as_ref().filter(|_| long(&looked)).map(|bot| log.family(bot)).transpose()?;
+        let mut candidates = self.candidates(log, looked, streams)?;
+        let (mut maker, mut rows, mut scanned) = (Rows::new(view), Vec::new(), 0);
+        while scanned < SCAN_MAX && rows.len() < self.limit.min(ROWS_MAX) {
+            let Some(logged) = candidates.next().transpose()? else {
                 rest.start = rest.end;
                 break;
             };
@@ -87,29 +121,39 @@ impl Query for Events {
                 true => rest.end = logged.seq,
                 false => rest.start = Seq(logged.seq.0 + 1),
             }
-            let Logged { record, stream, .. } = &logged;
-            let wanted = (kinds.is_empty() || kinds.iter().any(|kind| kind == record.event.kind()))
-                && since.is_none_or(|since| record.at >= since)
-                && (circle.is_none() || record.circle == *circle)
-                && (bot.is_none() || bot.as_ref() == Some(&maker.owner(*stream)?.bot));
-            if wanted {
-                let row = maker.row(logged)?;
-                rows.extend(
-                    row.filter(|row| text.as_ref().is_none_or(|text| holds(&row.data(), text))),
-                );
+            scanned += 1;
+            let owner = maker.owner(logged.stream)?;
+            if bot.as_ref().is_some_and(|bot| *bot != owner.bot)
+                || !filter.fits_envelope(owner.child, &logged.record)
+            {
+                continue;
+            }
+            let turn = if filter.whole_turns && filter.looks_inside() {
+                with_inputs(log, &logged)?
+            } else {
+                Vec::new()
+            };
+            scanned += turn.len();
+            let events: Vec<_> =
+                turn.iter().chain([&logged]).map(|event| &event.record.event).collect();
+            if filter.fits_content(&events) {
+                rows.extend(maker.row(logged)?);
             }
         }
         Ok(Found { rows, rest, last })
     }
 }
 
-fn holds(value: &Value, lowercase: &str) -> bool {
-    match value {
-        Value::String(text) => text.to_lowercase().contains(lowercase),
-        Value::Array(values) => values.iter().any(|value| holds(value, lowercase)),
-        Value::Object(fields) => fields.values().any(|value| holds(value, lowercase)),
-        _ => false,
+/// The first seq of `span` whose event is not earlier than `time`.
+fn first_from(log: &Reader, mut span: Range<Seq>, time: Time) -> Result<Seq> {
+    while !span.is_empty() {
+        let middle = Seq(span.start.0.midpoint(span.end.0));
+        match log.events(middle..span.end)?.next().transpose()? {
+            Some(event) if event.record.at < time => span.start = Seq(event.seq.0 + 1),
+            _ => span.end = middle,
+        }
     }
+    Ok(span.start)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

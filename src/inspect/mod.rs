@@ -3,6 +3,7 @@
 mod children;
 mod describe;
 mod events;
+mod filter;
 mod owing;
 mod replay;
 mod request;
@@ -11,10 +12,13 @@ mod state;
 mod status;
 mod verify;
 mod walk;
+mod turns;
+mod why;
 
 pub use children::{ChildRow, Children};
 pub use describe::describe;
-pub use events::{Events, Filter, Found, Show};
+pub use events::{Events, Found, Show};
+pub use filter::Filter;
 pub use owing::{OwedRow, Owing};
 pub use replay::{Difference, Replay, Step};
 pub use request::{RequestAt, Requested};
@@ -22,6 +26,8 @@ pub use rows::{Row, Rows};
 pub use state::{StateAt, StateRow};
 pub use status::{BotStatus, Status, StatusReport};
 pub use verify::{Check, Checked, Finding, Verify};
+pub use turns::{TurnRow, Turns};
+pub use why::Why;
 
 use stead_events::{Pos, StreamId};
 use stead_snapshots::State;

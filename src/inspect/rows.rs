@@ -65,6 +65,11 @@ impl<'v> Rows<'v> {
         })
     }
 
+    /// Those that the caller may see.
+    pub fn rows(&mut self, events: Vec<Logged>) -> Result<Vec<Row>> {
+        events.into_iter().filter_map(|event| self.row(event).transpose()).collect()
+    }
+
     /// None if the caller may not see it.
     pub fn row(&mut self, Logged { seq, stream, record }: Logged) -> Result<Option<Row>> {
         let Owner { bot, child } = self.owner(stream)?.clone();

@@ -9,8 +9,9 @@ use crate::error::{Context, Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StateAt {
-    /// With none: the stream that holds the event `at`, or with no event, every bot.
     pub bot: Option<String>,
+    /// With no bot: the stream that holds this event or, with neither, every bot.
+    pub stream_of: Option<Seq>,
     pub at: Option<Seq>,
 }
 
@@ -23,11 +24,20 @@ pub struct StateRow {
     pub state: Value,
 }
 
+impl StateRow {
+    pub fn who(&self) -> String {
+        self.child
+            .as_ref()
+            .map_or_else(|| self.bot.clone(), |child| format!("{}/{child}", self.bot))
+    }
+}
+
 impl Query for StateAt {
     type Answer = Vec<StateRow>;
 
     fn answer(&self, view: &View) -> Result<Vec<StateRow>> {
-        let streams = match (&self.bot, self.at.map(|seq| view.event(seq)).transpose()?) {
+        self.at.map(|seq| view.event(seq)).transpose()?;
+        let streams = match (&self.bot, self.stream_of.map(|seq| view.event(seq)).transpose()?) {
             (None, Some(event)) => vec![event.stream],
             (bot, _) => view.bots(bot.as_deref())?.into_iter().map(|(_, stream)| stream).collect(),
         };

@@ -4,6 +4,7 @@ mod children;
 mod commands;
 mod config;
 mod conversations;
+mod explain;
 mod inbound;
 mod model;
 mod replay;

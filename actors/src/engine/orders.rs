@@ -1,11 +1,12 @@
 //! Gathers from the log all that an effect needs, so that its task reads no state.
 
 use stead_events::log::{LogError, Reader};
-use stead_events::{CallId, Circle, Event, Failure, Fault, Place, Pos, Settings};
+use stead_events::{CallId, Circle, Event, Failure, Fault, Place, Pos, Settings, Usd, Zone};
 use stead_snapshots::{Outgoing, SendStatus};
 
 use super::traffic::traffic;
 use super::{Engine, Work};
+use crate::explain::brief;
 use crate::ports::{Job, Parcel};
 use crate::rules::Effect;
 
@@ -44,6 +45,21 @@ impl<Ack> Engine<Ack> {
                 let traffic = traffic(log, self.stream, send, open.count() - 1)?;
                 Work::LookUp { attempt: *attempt, parcel: self.parcel(log, send)?, traffic }
             }
+            Effect::Explain { message, target } => {
+                let zone = self
+                    .state
+                    .settings
+                    .as_ref()
+                    .map_or_else(Zone::utc, |settings| settings.zone.clone());
+                // A question about damaged history must not take the bot down.
+                let text = brief(log, self.stream, &log.record(self.stream, *message)?, &zone)
+                    .unwrap_or_else(|error| format!("I cannot tell: {error}."));
+                Work::Settled(Event::WhyAnswered {
+                    message: *message,
+                    target: target.clone(),
+                    text,
+                })
+            }
             Effect::ShowTyping(target) => Work::ShowTyping(target.clone()),
         })
     }
@@ -53,18 +69,25 @@ impl<Ack> Engine<Ack> {
         let Some(Settings { budget, zone, .. }) = self.state.settings.as_deref() else {
             return Ok(None);
         };
+        let priced = self
+            .state
+            .model_settings()
+            .and_then(|model| model.price)
+            .is_some_and(|price| price.input + price.output > Usd(0));
         let spent = log.spent(self.account(), zone.day(self.state.now))?;
         // The rest of this commit's asks are counted too, but come after this one.
         let calls = spent.calls.max(0).unsigned_abs().saturating_sub(self.requests.len() as u64);
-        let (key, limit, unit) = if calls > budget.daily_calls {
-            ("daily_calls", budget.daily_calls, "model calls")
+        let (key, limit) = if calls > budget.daily_calls {
+            ("daily_calls", format!("{} model calls", budget.daily_calls))
         } else if spent.tokens.max(0).unsigned_abs() >= budget.daily_tokens {
-            ("daily_tokens", budget.daily_tokens, "tokens")
+            ("daily_tokens", format!("{} tokens", budget.daily_tokens))
+        } else if priced && spent.usd >= budget.daily_usd {
+            ("daily_usd", budget.daily_usd.to_string())
         } else {
             return Ok(None);
         };
         Ok(Some(format!(
-            "Today's budget of {limit} {unit} is spent. It is renewed at midnight, or raise it with \
+            "Today's budget of {limit} is spent. It is renewed at midnight, or raise it with \
              `stead bot set budget.{key} NUMBER`."
         )))
     }

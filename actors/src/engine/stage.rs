@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use stead_events::log::{LogError, Owner, Reader, Spent};
-use stead_events::{Event, Fault, Input, Parent, Record, Ref, StreamId};
+use stead_events::{Event, Fault, Input, Parent, Record, Ref, StreamId, Usage};
 
 use super::Engine;
 use crate::page::{History, Page};
@@ -63,8 +63,6 @@ impl<Ack> Engine<Ack> {
 
     /// What an event means beyond its own stream: mail, new and sealed streams, and spending.
     fn accompany(&mut self, log: &Reader, record: &Record) -> Result<(), LogError> {
-        let spent =
-            |calls, tokens: u64| Spent { calls, tokens: tokens.try_into().unwrap_or(i64::MAX) };
         match &record.event {
             Event::SettingsChanged { settings, brief } => {
                 let (settings, brief) = (Arc::new((**settings).clone()), brief.as_str().into());
@@ -74,17 +72,15 @@ impl<Ack> Engine<Ack> {
                 let event = log.record(self.stream, *aside)?.event.unwrapped().clone();
                 self.mail(self.stream, record, event);
             }
-            Event::ModelAsked(_) => self.charge(record, spent(1, 0)),
-            Event::ModelAnswered { answer, .. } => {
-                self.charge(record, spent(0, answer.usage.total()))
-            }
+            Event::ModelAsked(_) => self.charge(record, 1, Usage::default()),
+            Event::ModelAnswered { answer, .. } => self.charge(record, 0, answer.usage),
             Event::ModelFailed { failure, .. } => {
                 // Waiting out a fault that costs nothing must not use up the day's calls.
                 let free = matches!(
                     failure.fault,
                     Fault::OverBudget | Fault::Setup | Fault::Unavailable { .. }
                 );
-                self.charge(record, spent(-i64::from(free), failure.usage.total()));
+                self.charge(record, -i64::from(free), failure.usage);
             }
             Event::ChildStarted { child, stream, brief, thinking, target } => {
                 let owner = Owner { child: Some(*child), ..log.owner(self.stream)? };
@@ -120,7 +116,10 @@ impl<Ack> Engine<Ack> {
         self.batch.mail_left.push((to, Input { event, cause, key: None }.into()));
     }
 
-    fn charge(&mut self, record: &Record, spent: Spent) {
+    fn charge(&mut self, record: &Record, calls: i64, usage: Usage) {
+        let price = self.state.model_settings().and_then(|model| model.price);
+        let usd = price.map(|price| price.of(usage)).unwrap_or_default();
+        let spent = Spent { calls, tokens: usage.total().try_into().unwrap_or(i64::MAX), usd };
         let day = self.state.settings.as_ref().map_or(0, |settings| settings.zone.day(record.at));
         self.batch.charges.push(((self.account(), day), spent));
     }

@@ -65,7 +65,7 @@ impl Page {
     pub fn load(history: &History, circle: &Circle) -> Result<Page, LogError> {
         let staged =
             history.staged.iter().rev().filter(|record| record.circle.as_ref() == Some(circle));
-        let logged = history.log.circle(history.stream, circle)?.rev();
+        let logged = history.log.circle(history.stream, circle, Pos(0)..Pos::END)?.rev();
         let mut records = Vec::new();
         let mut start = None;
         for record in staged.cloned().map(Ok).chain(logged.map(|logged| logged.map(|l| l.record))) {

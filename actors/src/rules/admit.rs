@@ -32,6 +32,13 @@ pub fn admit(state: &State, event: &Event, now: Time) -> Option<Admitted> {
         }
         Event::MessageReceived(message) => of(&messages::circle_of(state, message), None),
 
+        Event::WhyAnswered { message, .. } => {
+            let (circle, _) = state.conversations.iter().find(|(_, conversation)| {
+                conversation.questions.iter().any(|question| question.pos == *message)
+            })?;
+            of(circle, Some(*message))
+        }
+
         Event::ModelAnswered { attempt, .. } | Event::ModelFailed { attempt, .. } => {
             let (circle, _) = state.conversations.iter().find(|(_, conversation)| {
                 conversation.call.attempt.is_some_and(|open| open.pos == *attempt)

@@ -20,6 +20,10 @@ impl<'s> Rules<'s> {
             ("/owed", Self::list_owed),
         ];
         let typed = message.text.trim();
+        if typed.eq_ignore_ascii_case("/why") {
+            self.emit(circle, pos, Event::WhyAsked { message: pos });
+            return true;
+        }
         let Some((_, run)) = commands.iter().find(|(name, _)| typed.eq_ignore_ascii_case(name))
         else {
             return false;

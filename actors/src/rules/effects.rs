@@ -33,6 +33,10 @@ pub enum Effect {
         attempt: Pos,
         tries: u32,
     },
+    Explain {
+        message: Pos,
+        target: Target,
+    },
     ShowTyping(Target),
 }
 
@@ -50,6 +54,11 @@ pub fn pending(state: &State) -> Vec<Effect> {
                 None => Effect::Plan { circle, call },
             });
         }
+        let questions = conversation.questions.iter();
+        effects.extend(
+            questions
+                .map(|asked| Effect::Explain { message: asked.pos, target: asked.target.clone() }),
+        );
         // Typing promises an answer: only to a person, and not once they know that it is held up.
         let turn = conversation.turn.iter().filter(|turn| turn.asker().is_some() && !turn.told);
         let seen = turn.filter(|turn| !turn.target.place.is_terminal());

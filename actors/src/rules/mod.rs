@@ -74,6 +74,11 @@ impl Rules<'_> {
                 self.tell_owner(pos, format!("I am keeping my last good settings: {problem}"));
             }
             Event::MessageReceived(message) => self.on_message(circle, pos, message),
+            Event::WhyAnswered { message, target, text } => {
+                let answered =
+                    self.emit(circle, *message, Event::CommandAnswered { message: *message });
+                self.notify(circle, answered, target.clone(), text);
+            }
             Event::ModelAnswered { answer, .. } => self.on_answer(circle, answer),
             Event::ModelFailed { failure, .. } => self.on_failure(circle, failure),
             Event::ToolPlanned { call, plan } => self.on_plan(circle, *call, plan),

@@ -28,6 +28,9 @@ pub fn owed(state: &State) -> Vec<Owed> {
         all.extend(
             conversation.waiting.iter().map(|input| unanswered(circle, input, queue, &problem)),
         );
+        all.extend(
+            conversation.questions.iter().map(|input| unanswered(circle, input, "the log", &None)),
+        );
         for (call, target) in &conversation.background {
             all.extend(call.run.map(|run| Owed {
                 kind: "command",

@@ -59,6 +59,7 @@ impl Rules<'_> {
         let ask = Ask {
             model: self.state.model_settings().map(|model| model.name.clone()).unwrap_or_default(),
             thinking: self.thinking(),
+            price: self.state.model_settings().and_then(|model| model.price),
             settings: self.state.settings_pos,
             purpose,
             request: StoredRequest::default(),

@@ -11,6 +11,9 @@ pub struct Message {
     pub target: Target,
     /// The platform's ID for it. A button press has none.
     pub id: Option<String>,
+    /// The ID of the message that it replies to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
     pub person: Person,
     /// The sender's display name. They choose it, so it proves nothing.
     pub name: String,
@@ -29,6 +32,7 @@ impl Message {
         Message {
             target: person.clone().into(),
             id: None,
+            reply_to: None,
             person,
             name: String::new(),
             sent_at,

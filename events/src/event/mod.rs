@@ -96,6 +96,16 @@ pub enum Event {
         message: Pos,
     },
 
+    /// `/why`, whose answer must be read from the log.
+    WhyAsked {
+        message: Pos,
+    },
+    WhyAnswered {
+        message: Pos,
+        target: Target,
+        text: String,
+    },
+
     TurnStarted {
         target: Target,
     },

@@ -3,12 +3,13 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Pos, Thinking};
+use crate::{Digest, Pos, Price, Thinking};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ask {
     pub model: String,
     pub thinking: Option<Thinking>,
+    pub price: Option<Price>,
     /// The `SettingsChanged` in force.
     pub settings: Pos,
     pub purpose: Purpose,
@@ -108,6 +109,18 @@ pub struct Usage {
 impl Usage {
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.output)
+    }
+}
+
+impl std::ops::Add for Usage {
+    type Output = Usage;
+
+    fn add(self, other: Usage) -> Usage {
+        Usage {
+            input: self.input.saturating_add(other.input),
+            cached: self.cached.saturating_add(other.cached),
+            output: self.output.saturating_add(other.output),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::LogError;
 use super::tables::*;
 use crate::limits::MAIL_MAX;
-use crate::{ChildId, Digest, Input, Pos, Record, Seq, StreamId};
+use crate::{ChildId, Digest, Input, Pos, Record, Seq, StreamId, Usd};
 
 #[derive(Debug)]
 pub struct Batch {
@@ -53,6 +53,7 @@ pub struct Owner {
 pub struct Spent {
     pub calls: i64,
     pub tokens: i64,
+    pub usd: Usd,
 }
 
 /// The seq of the last event in the file, once the batch had landed.
@@ -152,9 +153,10 @@ impl<'t> Appender<'t> {
         }
         for ((bot, day), charge) in &batch.charges {
             let mut ledger = transaction.open_table(LEDGER)?;
-            let (calls, tokens) = ledger.get((bot.0, *day))?.map_or((0, 0), |row| row.value());
-            let sum = (calls.saturating_add(charge.calls), tokens.saturating_add(charge.tokens));
-            ledger.insert((bot.0, *day), sum)?;
+            let (calls, tokens, usd) =
+                ledger.get((bot.0, *day))?.map_or((0, 0, 0), |row| row.value());
+            let (calls, tokens) = (calls + charge.calls, tokens.saturating_add(charge.tokens));
+            ledger.insert((bot.0, *day), (calls, tokens, (Usd(usd) + charge.usd).0))?;
         }
         self.move_mail(batch)?;
         Ok(Ok(self.last))

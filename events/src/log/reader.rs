@@ -6,7 +6,7 @@ use redb::{ReadOnlyTable, ReadTransaction, ReadableTable};
 
 use super::tables::*;
 use super::{Letter, LogError, Owner, Spent};
-use crate::{ChildId, Circle, Digest, Event, Part, Pos, Record, Ref, Seq, StreamId};
+use crate::{ChildId, Circle, Digest, Event, Part, Pos, Record, Ref, Seq, StreamId, Usd};
 
 /// An event in the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,13 +54,27 @@ impl<'t> Reader<'t> {
         Ok(self.indexed(self.seq_of(Ref { stream, pos })?.0)?.record)
     }
 
+    pub fn find(&self, at: Ref) -> Read<Option<Logged>> {
+        let seq = self.by_stream.get((at.stream.0, at.pos.0))?;
+        seq.map(|seq| self.indexed(seq.value())).transpose()
+    }
+
+    /// The seqs of a stream's events, without reading the events.
+    pub fn seqs(
+        &self,
+        stream: StreamId,
+        span: Range<Pos>,
+    ) -> Read<impl DoubleEndedIterator<Item = Read<Seq>>> {
+        let rows = self.by_stream.range((stream.0, span.start.0)..(stream.0, span.end.0))?;
+        Ok(rows.map(|row| Ok(Seq(row?.1.value()))))
+    }
+
     pub fn stream(
         &self,
         stream: StreamId,
         span: Range<Pos>,
     ) -> Read<impl DoubleEndedIterator<Item = Read<Logged>>> {
-        let rows = self.by_stream.range((stream.0, span.start.0)..(stream.0, span.end.0))?;
-        Ok(rows.map(|row| self.indexed(row?.1.value())))
+        Ok(self.seqs(stream, span)?.map(|seq| self.indexed(seq?.0)))
     }
 
     /// The events of one of a stream's circles.
@@ -68,8 +82,10 @@ impl<'t> Reader<'t> {
         &self,
         stream: StreamId,
         circle: &Circle,
+        span: Range<Pos>,
     ) -> Read<impl DoubleEndedIterator<Item = Read<Logged>>> {
-        let span = (stream.0, circle.as_str(), 0)..(stream.0, circle.as_str(), u64::MAX);
+        let span =
+            (stream.0, circle.as_str(), span.start.0)..(stream.0, circle.as_str(), span.end.0);
         let rows = self.transaction.open_table(BY_CIRCLE)?.range_owned(span)?;
         Ok(rows.map(|row| self.indexed(row?.1.value())))
     }
@@ -131,6 +147,12 @@ impl<'t> Reader<'t> {
         Ok(Owner { bot: bot.to_owned(), child: (child > 0).then_some(ChildId(child)) })
     }
 
+    /// A bot's own stream, then its children's.
+    pub fn family(&self, bot: &str) -> Read<Vec<StreamId>> {
+        let names = self.transaction.open_table(NAMES)?;
+        names.range((bot, 0)..=(bot, u64::MAX))?.map(|row| Ok(StreamId(row?.1.value()))).collect()
+    }
+
     /// Every bot that has a stream, by name.
     pub fn bots(&self) -> Read<Vec<(String, StreamId)>> {
         let names = self.transaction.open_table(NAMES)?;
@@ -147,7 +169,11 @@ impl<'t> Reader<'t> {
 
     pub fn spent(&self, bot: StreamId, day: i64) -> Read<Spent> {
         let row = self.transaction.open_table(LEDGER)?.get((bot.0, day))?.map(|row| row.value());
-        Ok(row.map_or_else(Spent::default, |(calls, tokens)| Spent { calls, tokens }))
+        Ok(row.map_or_else(Spent::default, |(calls, tokens, usd)| Spent {
+            calls,
+            tokens,
+            usd: Usd(usd),
+        }))
     }
 
     /// The parts of the request that the `ModelAsked` at `pos` sent. Joined, they are its body.

@@ -31,8 +31,8 @@ pub const STREAMS: Table<u128, (&str, u64)> = Table::new("streams");
 /// The reverse of [`STREAMS`].
 pub const NAMES: Table<(&str, u64), u128> = Table::new("names");
 pub const SEALED: Table<u128, ()> = Table::new("sealed");
-/// A bot's stream and a day to the calls and tokens that it and its children spent.
-pub const LEDGER: Table<(u128, i64), (i64, i64)> = Table::new("ledger");
+/// A bot's stream and a day to the calls, tokens and billionths of a dollar that it and its children spent.
+pub const LEDGER: Table<(u128, i64), (i64, i64, i64)> = Table::new("ledger");
 
 /// A checksum, then MessagePack. Salting with the key catches a value in the wrong place too.
 pub fn pack(salt: u64, value: &impl Serialize) -> Result<Vec<u8>, LogError> {

@@ -19,6 +19,8 @@ pub struct Conversation {
     pub call: ModelCall,
     /// Commands that have outlasted their step, each with the place that it reports to.
     pub background: Vec<(Call, Target)>,
+    /// `/why` commands whose answers are being read from the log.
+    pub questions: Vec<Waiting>,
     /// The event that the next decision follows from.
     pub last: Pos,
 }
@@ -136,7 +138,10 @@ impl Conversation {
 
     fn is_idle(&self) -> bool {
         let thinking = self.turn.is_some() || self.page_turn.is_some();
-        !thinking && self.waiting.is_empty() && self.background.is_empty()
+        !thinking
+            && self.waiting.is_empty()
+            && self.background.is_empty()
+            && self.questions.is_empty()
     }
 
     fn wait(&mut self, record: &Record, target: Target, source: Source) {
@@ -156,7 +161,12 @@ impl Conversation {
     fn evolve(&mut self, record: &Record) {
         match &record.event {
             Event::MessageDeclined { message, .. } | Event::CommandAnswered { message } => {
+                self.questions.retain(|question| question.pos != *message);
                 return self.waiting.retain(|waiting| waiting.pos != *message);
+            }
+            Event::WhyAsked { message } => {
+                let index = self.waiting.iter().position(|waiting| waiting.pos == *message);
+                return self.questions.extend(index.and_then(|index| self.waiting.remove(index)));
             }
             Event::TurnDelayed {} => {
                 self.turn.iter_mut().for_each(|turn| turn.told = true);

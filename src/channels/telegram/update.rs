@@ -69,6 +69,7 @@ struct Posting {
 
 #[derive(Deserialize)]
 struct Quoted {
+    message_id: Option<i64>,
     from: Option<Party>,
     forum_topic_created: Option<IgnoredAny>,
 }
@@ -134,7 +135,13 @@ impl Posting {
         }
         let message = self.said_here(sender, &text, Time(self.date.saturating_mul(1000)));
         let (id, addressed) = (Some(self.message_id.to_string()), addressed || message.direct);
-        (!text.is_empty()).then_some(Message { id, addressed, ..message })
+        let reply_to = self.quoted().and_then(|quoted| quoted.message_id).map(|id| id.to_string());
+        (!text.is_empty()).then_some(Message { id, reply_to, addressed, ..message })
+    }
+
+    /// Every message in a topic "replies" to the one that made the topic.
+    fn quoted(&self) -> Option<&Quoted> {
+        self.reply_to_message.as_ref().filter(|quoted| quoted.forum_topic_created.is_none())
     }
 
     fn said_here(&self, sender: &Party, text: &str, at: Time) -> Message {
@@ -184,7 +191,7 @@ impl Posting {
             _ => false,
         });
         // Each message in a topic that replies to no other replies to the one that opened it.
-        let quoted = self.reply_to_message.as_ref().filter(|q| q.forum_topic_created.is_none());
+        let quoted = self.quoted();
         mentioned || quoted.is_some_and(|quoted| is_me(&quoted.from))
     }
 }

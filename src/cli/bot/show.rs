@@ -1,7 +1,7 @@
 //! `stead bot list` and `stead bot show`. A broken bot is shown with its problem.
 
 use serde_json::{Value, json};
-use stead_events::{Address, ModelSettings, Settings};
+use stead_events::{Address, ModelSettings, Price, Settings, Usd};
 
 use crate::cli::output::{self, BOLD, clean};
 use crate::config::{self, Loaded};
@@ -97,6 +97,7 @@ fn rows(settings: &Settings) -> Vec<[String; 2]> {
     rows.extend([
         row("people.owners", people(&settings.owners)),
         row("people.members", people(&settings.members)),
+        row("budget.daily_usd", settings.budget.daily_usd),
         row("budget.daily_calls", settings.budget.daily_calls),
         row("budget.daily_tokens", settings.budget.daily_tokens),
         row("budget.turn_steps", settings.budget.turn_steps),
@@ -118,7 +119,9 @@ fn rows(settings: &Settings) -> Vec<[String; 2]> {
     rows
 }
 
-fn model_rows(table: &str, model: &ModelSettings) -> [[String; 2]; 6] {
+fn model_rows(table: &str, model: &ModelSettings) -> [[String; 2]; 9] {
+    let price =
+        |of: fn(Price) -> Usd| model.price.map(|price| of(price).to_string()).unwrap_or_default();
     [
         ("provider", model.provider.clone()),
         ("name", model.name.clone()),
@@ -126,6 +129,9 @@ fn model_rows(table: &str, model: &ModelSettings) -> [[String; 2]; 6] {
         ("key", model.key.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("context", model.context.to_string()),
         ("thinking", model.thinking.map(|level| level.to_string()).unwrap_or_default()),
+        ("input_usd", price(|price| price.input)),
+        ("cached_usd", price(|price| price.cached)),
+        ("output_usd", price(|price| price.output)),
     ]
     .map(|(key, value)| row(format!("{table}.{key}"), value))
 }

@@ -23,7 +23,7 @@ pub async fn run(home: &Home, client: Client, bot: &str) -> Result<()> {
     let mut screen = Screen::new(bot);
     let mut feed = Feed::new(client, bot, Seq(1));
     output::note(format_args!(
-        "{DIM}Talking to {bot}. /stop, /new, /status and /owed work here. Ctrl-D leaves.{DIM:#}"
+        "{DIM}Talking to {bot}. /stop, /new, /status, /owed and /why work here. Ctrl-D leaves.{DIM:#}"
     ));
     show_unseen(&mut feed, &mut screen).await?;
 

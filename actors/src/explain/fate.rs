@@ -1,0 +1,144 @@
+//! What came of an input that the model was to hear: above all, why it got no answer.
+
+use stead_events::log::{LogError, Logged, Reader};
+use stead_events::{Decline, Event, Pos, Purpose, TurnOutcome};
+
+use super::{SEARCH_MAX, turn_around};
+
+pub struct Fate {
+    /// An answer to it is known to have arrived.
+    pub answered: bool,
+    /// In words that anyone in its conversation may read.
+    pub verdict: String,
+    /// The event that settled it, or that holds it up.
+    pub settled_by: Option<Logged>,
+}
+
+pub fn reason(decline: Decline) -> &'static str {
+    match decline {
+        Decline::Stranger => "the sender is not among the owners or members in [people]",
+        Decline::NotAddressed => {
+            "it was said in a group, with no mention of the bot and not in reply to it"
+        }
+        Decline::Overloaded => "too many messages were already waiting",
+        Decline::Stopped => "the work was stopped before it came to this",
+        Decline::Crashed => "the bot crashed each time it came to this",
+    }
+}
+
+fn unanswered(verdict: impl Into<String>, settled_by: Option<Logged>) -> Option<Fate> {
+    Some(Fate { answered: false, verdict: verdict.into(), settled_by })
+}
+
+/// None for an event that is no message, report or wake.
+pub fn fate(log: &Reader, input: &Logged) -> Result<Option<Fate>, LogError> {
+    let (pos, event) = (input.record.pos, &input.record.event);
+    if let Event::InputSetAside { .. } = event {
+        return Ok(unanswered(
+            "It got no answer: it crashed the bot three times, and was set aside.",
+            None,
+        ));
+    }
+    let heard = matches!(
+        event,
+        Event::MessageReceived(_) | Event::ChildReported(_) | Event::WakeFired { .. }
+    );
+    let Some(circle) = input.record.circle.as_ref().filter(|_| heard) else { return Ok(None) };
+    let mut delay = None;
+    for later in log.circle(input.stream, circle, pos..Pos::END)?.take(SEARCH_MAX) {
+        let later = later?;
+        match &later.record.event {
+            Event::MessageDeclined { message, reason: why } if *message == pos => {
+                return Ok(unanswered(format!("It got no answer: {}.", reason(*why)), Some(later)));
+            }
+            Event::CommandAnswered { message } if *message == pos => {
+                let verdict = "Stead answered it, with no model call.".to_owned();
+                return Ok(Some(Fate { answered: true, verdict, settled_by: Some(later) }));
+            }
+            Event::ModelAsked(ask) if matches!(&ask.purpose, Purpose::Step { hears, .. } if hears.contains(&pos)) =>
+            {
+                return outcome(log, &later);
+            }
+            Event::TurnDelayed {} => delay = Some(later),
+            _ => {}
+        }
+    }
+    Ok(unanswered("It has no answer yet: it waits for its turn.", delay))
+}
+
+/// How the turn went on from the ask that heard the input.
+fn outcome(log: &Reader, ask: &Logged) -> Result<Option<Fate>, LogError> {
+    let mut events = turn_around(log, ask)?;
+    let Some(Event::TurnStarted { target }) =
+        events.first().map(|first| first.record.event.clone())
+    else {
+        return Ok(None);
+    };
+    events.retain(|event| event.seq >= ask.seq);
+    let last =
+        |wanted: &dyn Fn(&Event) -> bool| events.iter().rfind(|e| wanted(&e.record.event)).cloned();
+    let reply = last(
+        &|event| matches!(event, Event::SendQueued { post, notice: false, .. } if post.to == target),
+    );
+    let ended = events.last().filter(|end| matches!(end.record.event, Event::TurnEnded { .. }));
+    let verdict = match (ended.map(|end| &end.record.event), reply) {
+        (
+            Some(Event::TurnEnded { outcome: TurnOutcome::Answered | TurnOutcome::Silent, .. }),
+            Some(reply),
+        ) => {
+            return delivery(log, reply);
+        }
+        (Some(Event::TurnEnded { outcome, .. }), _) => match outcome {
+            TurnOutcome::Answered | TurnOutcome::Silent => {
+                "It got no answer: the model read it and chose to say nothing."
+            }
+            TurnOutcome::Paused => {
+                "It got no answer: the turn reached its step limit and asked whether to go on."
+            }
+            TurnOutcome::Stopped => "It got no answer: the turn was stopped.",
+            TurnOutcome::Failed => "It got no answer: the turn failed.",
+        },
+        _ => {
+            let latest = last(&|event| {
+                matches!(event, Event::ModelFailed { .. } | Event::ModelAnswered { .. })
+            });
+            return Ok(
+                match latest
+                    .filter(|latest| matches!(latest.record.event, Event::ModelFailed { .. }))
+                {
+                    Some(failure) => unanswered(
+                        "It has no answer yet: the model is failing, and will be tried again.",
+                        Some(failure),
+                    ),
+                    None => unanswered("It has no answer yet: the bot is at work on it.", None),
+                },
+            );
+        }
+    };
+    Ok(unanswered(verdict, ended.cloned()))
+}
+
+fn delivery(log: &Reader, reply: Logged) -> Result<Option<Fate>, LogError> {
+    let (Event::SendQueued { id: own, .. }, Some(circle)) =
+        (&reply.record.event, &reply.record.circle)
+    else {
+        return Ok(None);
+    };
+    for later in log.circle(reply.stream, circle, reply.record.pos..Pos::END)?.take(SEARCH_MAX) {
+        let later = later?;
+        match &later.record.event {
+            Event::SendConfirmed { id, .. } if id == own => {
+                let verdict = "It was answered.".to_owned();
+                return Ok(Some(Fate { answered: true, verdict, settled_by: Some(reply.clone()) }));
+            }
+            Event::SendFailed { id, .. } if id == own => {
+                return Ok(unanswered(
+                    "Its answer was written, but could not be delivered.",
+                    Some(later),
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(unanswered("Its answer is written, and has yet to arrive.", Some(reply.clone())))
+}

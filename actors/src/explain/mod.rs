@@ -1,0 +1,29 @@
+//! Why something happened, or did not, as the log tells it. `stead why` and `/why` both ask here.
+
+mod brief;
+mod fate;
+mod turn;
+
+pub use brief::brief;
+pub use fate::{Fate, fate, reason};
+pub use turn::{Tally, turn_around};
+
+use stead_events::log::{LogError, Logged, Reader};
+
+/// A bot that keeps waking itself makes a chain with no end. This much of it is told.
+pub const CHAIN_MAX: usize = 5000;
+/// How far along a conversation a search for a message, or for what came of one, goes.
+const SEARCH_MAX: usize = 20_000;
+
+/// `event` and its causes, oldest first. The first came from outside, unless it still names a cause.
+pub fn chain(log: &Reader, event: Logged) -> Result<Vec<Logged>, LogError> {
+    let mut chain = vec![event];
+    while let Some(cause) = chain.last().and_then(|event| event.record.cause)
+        && chain.len() < CHAIN_MAX
+        && let Some(earlier) = log.find(cause)?
+    {
+        chain.push(earlier);
+    }
+    chain.reverse();
+    Ok(chain)
+}
