@@ -10,7 +10,7 @@ fn shopkeeper(request: &Request) -> Reply {
     let fresh = request.fresh();
     let reply = match fresh.lines().last().unwrap_or_default() {
         "How many apples?" => Reply::call("bash", json!({"command": "echo 12"})),
-        "12" => Reply::text("There are 12."),
+        _ if fresh.starts_with("12\n") => Reply::text("There are 12."),
         "Count the pears." => {
             Reply::call("task", json!({"action": "start", "brief": "Pears: count."}))
         }

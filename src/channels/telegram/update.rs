@@ -139,7 +139,7 @@ impl Posting {
         (!text.is_empty()).then_some(Message { id, reply_to, addressed, ..message })
     }
 
-    /// Every message in a topic "replies" to the one that made the topic.
+    /// Each message in a topic that replies to no other replies to the one that opened it.
     fn quoted(&self) -> Option<&Quoted> {
         self.reply_to_message.as_ref().filter(|quoted| quoted.forum_topic_created.is_none())
     }
@@ -190,9 +190,7 @@ impl Posting {
             "text_mention" => is_me(&entity.user),
             _ => false,
         });
-        // Each message in a topic that replies to no other replies to the one that opened it.
-        let quoted = self.quoted();
-        mentioned || quoted.is_some_and(|quoted| is_me(&quoted.from))
+        mentioned || self.quoted().is_some_and(|quoted| is_me(&quoted.from))
     }
 }
 

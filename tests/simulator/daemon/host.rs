@@ -40,6 +40,7 @@ impl Host for Seat<'_> {
             | Effect::LookUp { attempt, .. } => *attempt,
             Effect::Plan { call, .. } => call.answer,
             Effect::Run { plan, .. } => *plan,
+            Effect::Explain { message, .. } => *message,
         };
         let (daemon, stream) = (&mut *self.daemon, self.stream);
         let order = daemon.store.as_ref().unwrap().read(|log| log.record(stream, ordered_by));
