@@ -36,7 +36,7 @@ async fn a_real_model_answers_with_its_usage_counted() {
 #[ignore = "needs a llama.cpp server"]
 async fn a_real_model_runs_a_command_and_answers_from_its_result() {
     let world = on_the_real_model().await;
-    let reply = chat(&world, "Use the bash function to run the command `uname`.").await;
+    let reply = chat(&world, "Use bash to run the command `uname`.").await;
     let log = world.stead(&["log"]).await.ok();
     let results = world.events("tool_finished").await;
     let system = if cfg!(target_os = "macos") { "Darwin" } else { "Linux" };

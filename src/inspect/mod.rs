@@ -10,9 +10,9 @@ mod request;
 mod rows;
 mod state;
 mod status;
+mod turns;
 mod verify;
 mod walk;
-mod turns;
 mod why;
 
 pub use children::{ChildRow, Children};
@@ -25,8 +25,8 @@ pub use request::{RequestAt, Requested};
 pub use rows::{Row, Rows};
 pub use state::{StateAt, StateRow};
 pub use status::{BotStatus, Status, StatusReport};
-pub use verify::{Check, Checked, Finding, Verify};
 pub use turns::{TurnRow, Turns};
+pub use verify::{Check, Checked, Finding, Verify};
 pub use why::Why;
 
 use stead_events::{Pos, StreamId};

@@ -69,11 +69,8 @@ impl<Ack> Engine<Ack> {
         let Some(Settings { budget, zone, .. }) = self.state.settings.as_deref() else {
             return Ok(None);
         };
-        let priced = self
-            .state
-            .model_settings()
-            .and_then(|model| model.price)
-            .is_some_and(|price| price.input + price.output > Usd(0));
+        let price = self.state.model_settings().and_then(|model| model.price);
+        let priced = price.is_some_and(|price| price.input + price.output > Usd(0));
         let spent = log.spent(self.account(), zone.day(self.state.now))?;
         // The rest of this commit's asks are counted too, but come after this one.
         let calls = spent.calls.max(0).unsigned_abs().saturating_sub(self.requests.len() as u64);
