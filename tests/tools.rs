@@ -23,6 +23,7 @@ use tempfile::TempDir;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_stead");
 const KEY: &str = "sk-0123456789abcdefghij";
 /// Set in a copy of this process that runs one test. It holds the home to use.
+const OUTPUTS: &str = "../.output/owner";
 const COPY: &str = "TOOLS_TEST_HOME";
 
 struct Bench {
@@ -100,7 +101,7 @@ impl Bench {
     }
 
     fn has_spooled(&self, text: &str) -> bool {
-        self.list(".output").iter().any(|file| fs::read(file).is_ok_and(|b| b == text.as_bytes()))
+        self.list(OUTPUTS).iter().any(|file| fs::read(file).is_ok_and(|b| b == text.as_bytes()))
     }
 
     fn job(&self, tool: &str, arguments: impl ToString) -> Job {
@@ -460,7 +461,7 @@ async fn a_command_gives_its_output_in_order_and_how_it_ended() {
     assert_eq!(bench.bash("kill -TERM $$").await, Output::error("[killed by signal 15]"));
     says(&bench.bash("exec >&- 2>&-; touch late").await, "exit code 0");
     says(&bench.bash(&format!("echo long #{}", "x".repeat(COMMAND_BYTES_MAX - 11))).await, "long");
-    assert_eq!(bench.list(".output"), [] as [PathBuf; 0]);
+    assert_eq!(bench.list(OUTPUTS), [] as [PathBuf; 0]);
 }
 
 #[tokio::test]
@@ -469,7 +470,7 @@ async fn long_output_shows_both_ends_and_is_kept_in_a_file() {
     let output = bench.bash("seq 50000").await;
     assert!(output.text.starts_with("1\n2\n") && output.text.ends_with("\n50000\n[exit code 0]"));
     let whole: String = (1..=50_000).map(|n| format!("{n}\n")).collect();
-    let file = bench.list(".output").remove(0);
+    let file = bench.list(OUTPUTS).remove(0);
     says(&output, &format!("{} bytes. All are in {}]", whole.len(), file.display()));
     assert!(bench.has_spooled(&whole));
     says(&bench.bash("head -c 9000 /dev/zero").await, "9000 bytes. All are in");
@@ -478,7 +479,7 @@ async fn long_output_shows_both_ends_and_is_kept_in_a_file() {
 #[tokio::test]
 async fn a_command_runs_even_if_its_output_cannot_be_kept() {
     let bench = Bench::new();
-    bench.put(".output", "in the way");
+    bench.put(OUTPUTS, "in the way");
     says(&bench.bash("seq 50000").await, "could not be kept");
 }
 
@@ -488,7 +489,7 @@ async fn old_output_is_pruned_but_never_a_running_commands() {
     let others = async {
         until("it has spoken", || bench.has_spooled("slow\n")).await;
         bench.bash("seq 7000").await;
-        let oldest = bench.list(".output").into_iter().max_by_key(|f| f.metadata().unwrap().len());
+        let oldest = bench.list(OUTPUTS).into_iter().max_by_key(|f| f.metadata().unwrap().len());
         for _ in 0..OUTPUT_FILES_MAX {
             bench.bash("seq 5000").await;
         }
@@ -496,7 +497,7 @@ async fn old_output_is_pruned_but_never_a_running_commands() {
         bench.put("go", "");
     };
     tokio::join!(bench.bash("echo slow; until [ -e go ]; do sleep 0.05; done"), others);
-    assert_eq!(bench.list(".output").len(), OUTPUT_FILES_MAX);
+    assert_eq!(bench.list(OUTPUTS).len(), OUTPUT_FILES_MAX);
 }
 
 #[tokio::test]
@@ -663,7 +664,7 @@ mod processes {
         let output = bench.bash("yes | head -c 400000000; echo last").await;
         says(&output, &format!("400000005 bytes. The first {OUTPUT_KEPT_BYTES_MAX} are in"));
         says(&output, "y\nlast\n");
-        let kept = bench.list(".output")[0].metadata().unwrap().len();
+        let kept = bench.list(OUTPUTS)[0].metadata().unwrap().len();
         assert_eq!(kept, OUTPUT_KEPT_BYTES_MAX as u64);
         fails(&bench.call("bash", json!({"command": "yes", "timeout": 1})).await, "timed out");
 

@@ -19,6 +19,8 @@ pub struct Settings {
     pub home: Target,
     /// All places share one conversation.
     pub single_conversation: bool,
+    /// `mode = "full"`: the tools of every circle reach as far as the owner's.
+    pub full_mode: bool,
     pub model: ModelSettings,
     pub owners: Vec<Person>,
     pub members: Vec<Person>,
@@ -37,6 +39,7 @@ impl Settings {
             project: None,
             home: Address::terminal().into(),
             single_conversation: false,
+            full_mode: false,
             model,
             owners: Vec::new(),
             members: Vec::new(),

@@ -1,9 +1,8 @@
 //! The daemon's socket: one line of JSON for each request, and one for its answer.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,8 +18,8 @@ use crate::home::Home;
 pub const REQUEST_BYTES_MAX: u64 = 8 * MESSAGE_BYTES_MAX as u64;
 pub const ANSWER_BYTES_MAX: u64 = 256 << 20;
 const SOCKET: &str = "socket";
-/// The shortest limit that any system sets on a socket's path.
-const SOCKET_PATH_MAX: usize = 103;
+#[cfg(target_os = "linux")]
+const SOCKET_PATH_MAX: usize = 107;
 
 #[derive(Serialize, Deserialize)]
 pub struct Envelope {
@@ -95,11 +94,18 @@ pub fn listen(home: &Home) -> io::Result<UnixListener> {
 }
 
 /// On Linux, a home that lies too deep is reached through its open folder, which must stay open.
-fn socket_path(home: &Home) -> io::Result<(File, std::path::PathBuf)> {
-    let (folder, path) = (File::open(home.run())?, home.run().join(SOCKET));
-    if path.as_os_str().len() <= SOCKET_PATH_MAX || !cfg!(target_os = "linux") {
-        return Ok((folder, path));
+fn socket_path(home: &Home) -> io::Result<(Option<OwnedFd>, PathBuf)> {
+    let path = home.run().join(SOCKET);
+    #[cfg(target_os = "linux")]
+    if path.as_os_str().len() > SOCKET_PATH_MAX {
+        use std::os::fd::AsRawFd;
+
+        use rustix::fs::{Mode, OFlags};
+
+        // As a path only: a bot's shell may not read the folder.
+        let folder = rustix::fs::open(home.run(), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let short = format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd());
+        return Ok((Some(folder), short.into()));
     }
-    let short = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(SOCKET);
-    Ok((folder, short))
+    Ok((None, path))
 }

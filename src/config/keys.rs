@@ -75,7 +75,7 @@ const MACHINE: &[(&str, Kind)] =
 
 /// Keys whose feature does not exist: each with the one value that is true all the same, if any.
 const NOT_YET: &[(&str, Option<&str>, &str)] = &[
-    ("mode", Some("full"), "a sandbox or approvals"),
+    ("mode", Some("full"), "approvals"),
     ("check_in", Some("off"), "check-ins"),
     ("memory.auto", Some("false"), "automatic memory"),
     ("memory.quiet", None, "automatic memory"),

@@ -53,6 +53,12 @@ fn check(thing: &str, name: &str) -> Result<()> {
 
 /// The bot to act on: `chosen`, or else the only one.
 pub fn pick(home: &Home, chosen: Option<&str>) -> Result<String> {
+    // A bot's shell may be unable to list the bots.
+    if let Some(bot) = chosen.filter(|bot| {
+        is_name(bot) && home.bot_config(bot).exists() && home.bots().read_dir().is_err()
+    }) {
+        return Ok(bot.to_owned());
+    }
     let bots = home.bot_names()?;
     let chosen = match (chosen.filter(|name| !name.is_empty()), bots.as_slice()) {
         (_, []) => {

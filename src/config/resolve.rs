@@ -35,6 +35,7 @@ pub fn settings(
         project: all.read("project", |entry| project(entry, &home.bot(bot)))?,
         home: notices.or(reachable_owner.cloned().map(Into::into)).unwrap_or(usual.home),
         single_conversation: conversation == Some("single"),
+        full_mode: all.get("mode").is_some(),
         members: all.read("people.members", channels::members)?.unwrap_or_default(),
         budget: budget(&all.under("budget"), usual.budget)?,
         children: ChildSettings {

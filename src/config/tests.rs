@@ -95,12 +95,14 @@ fn every_key_reaches_the_settings() {
         project: Some(home.bot("ada").join("shop").display().to_string()),
         home: Address::new("telegram", 1001).into(),
         single_conversation: true,
+        full_mode: true,
         owners: vec![Address::new("telegram", 1001)],
         members: vec![Address::new("telegram", 1002), Address::new("telegram", "*")],
         channels: [("telegram".to_owned(), telegram)].into(),
         ..Settings::new("ada", model)
     };
     (settings.budget.daily_calls, settings.budget.daily_tokens) = (10_000_000, 100_000_000_000);
+    settings.budget.daily_usd = 2.5.into();
     (settings.children.max, settings.children.thinking) = (5, Thinking::Max);
     let expected = Loaded { settings, brief: "Hi.\n".into() };
     assert_eq!(load(&home, "ada").as_ref(), Ok(&expected));

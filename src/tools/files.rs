@@ -20,6 +20,18 @@ impl Call {
         self.shared.home.workspace(&self.job.settings.name, &self.job.circle)
     }
 
+    /// Where the circle's commands' output is kept. The daemon writes and prunes there, so it lies
+    /// outside the folder in which a command could leave a link.
+    pub fn outputs(&self) -> PathBuf {
+        self.workspace().with_file_name(".output").join(self.job.circle.as_str())
+    }
+
+    /// The only folders that this job may change, unless it has the owner's reach.
+    pub fn confined_to(&self) -> Option<Vec<PathBuf>> {
+        let confined = !self.job.circle.is_owner() && !self.job.settings.full_mode;
+        confined.then(|| vec![self.workspace().with_file_name("shared"), self.workspace()])
+    }
+
     /// Where tools start.
     pub fn start(&self) -> Result<PathBuf, String> {
         match self.job.settings.project.as_ref().filter(|_| self.job.circle.is_owner()) {
@@ -31,8 +43,16 @@ impl Call {
         }
     }
 
-    /// The absolute path, free of links, of a file that this job may touch.
+    /// The absolute path, free of links, of a file that this job may change.
     pub fn locate(&self, given: &str) -> Result<String, String> {
+        self.locate_also_in(given, None)
+    }
+
+    pub fn locate_to_read(&self, given: &str) -> Result<String, String> {
+        self.locate_also_in(given, Some(self.outputs()))
+    }
+
+    fn locate_also_in(&self, given: &str, also: Option<PathBuf>) -> Result<String, String> {
         let refuse = |why: &str| format!("Cannot use {}: {why}.", quote(given));
         if given.contains('\0') || given.len() > PATH_BYTES_MAX {
             return Err(refuse("a path has no NUL and at most 4096 bytes"));
@@ -40,12 +60,10 @@ impl Call {
         let path = expand_tilde(Path::new(given)).ok_or_else(|| refuse("`~` is not known"))?;
         let path = if path.is_absolute() { path } else { self.start()?.join(path) };
         let path = resolve(&path).ok_or_else(|| refuse("its symbolic links form a loop"))?;
-        if !self.job.circle.is_owner() {
-            let own = self.workspace();
-            let mut open = [own.with_file_name("shared"), own].into_iter();
-            if !open.any(|folder| resolve(&folder).is_some_and(|folder| path.starts_with(folder))) {
-                return Err(refuse("it is outside this conversation's folder and ../shared"));
-            }
+        let inside =
+            |folder: &PathBuf| resolve(folder).is_some_and(|folder| path.starts_with(folder));
+        if self.confined_to().is_some_and(|folders| !folders.iter().chain(&also).any(inside)) {
+            return Err(refuse("it is outside this conversation's folder and ../shared"));
         }
         path.into_os_string().into_string().map_err(|_| refuse("its real name is not UTF-8"))
     }

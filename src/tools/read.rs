@@ -28,7 +28,7 @@ impl Tool for Read {
 
     fn plan(&self, call: &Call, arguments: &Arguments) -> Result<Plan, String> {
         range(arguments)?;
-        Ok(Plan::Read { path: call.locate(&arguments.text("path")?)? })
+        Ok(Plan::Read { path: call.locate_to_read(&arguments.text("path")?)? })
     }
 
     async fn run(&self, call: &Call, plan: &Plan) -> Result<String, String> {
@@ -36,7 +36,7 @@ impl Tool for Read {
         call.blocking(move |call| {
             let (offset, limit) = range(&call.arguments(&Read)?)?;
             // A link may have appeared since the plan was made.
-            let path = call.locate(&path)?;
+            let path = call.locate_to_read(&path)?;
             let window = window(Path::new(&path), offset)
                 .map_err(|error| format!("Cannot read {path}: {error}."))?;
             Ok(show(&Secrets::of(call).mask(&window), offset, limit))

@@ -60,7 +60,7 @@ async fn a_kill_leaves_no_process_and_the_command_is_not_run_again() {
     let mut world = World::running(obey).await;
     world.say(OWNER, "run: family");
     let pid = grandchild(&world).await;
-    let spooled = || std::fs::read_dir(world.path("bots/ada/workspace/owner/.output")).unwrap();
+    let spooled = || std::fs::read_dir(world.path("bots/ada/workspace/.output/owner")).unwrap();
     until("the output", async || spooled().any(|file| file.unwrap().metadata().unwrap().len() > 0))
         .await;
     world.kill().await;
@@ -86,6 +86,49 @@ async fn a_bot_writes_edits_and_reads_a_file_and_only_its_last_words_are_posted(
     assert_eq!(world.read("bots/ada/workspace/owner/notes/a.txt"), "blue fish");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_members_shell_works_in_its_own_folder_and_reaches_nothing_else_unless_the_mode_is_full()
+{
+    let world = World::running(obey).await;
+    world.write("bots/ada/workspace/owner/diary", "owners-secret");
+    let daemon = world.pid().as_raw_pid();
+    let forbidden = [
+        "cat ../owner/diary".to_owned(),
+        "cat $STEAD_HOME/secrets/ada".to_owned(),
+        "cat $STEAD_HOME/run/token".to_owned(),
+        "head -c 1 $STEAD_HOME/log.redb".to_owned(),
+        "echo >> ../../bot.toml".to_owned(),
+        format!("cat /proc/{daemon}/environ"),
+    ];
+    let allowed =
+        ["echo hi > note", "cp note ../shared/", "mktemp", "git init -q ~/repo", "stead owed"];
+    let tries = forbidden.iter().map(String::as_str).chain(allowed);
+    let script: String =
+        tries.map(|line| format!("({line}) >/dev/null 2>&1 && printf y || printf n; ")).collect();
+    world.say(MEMBER, &format!("run: {script}echo ' fenced'"));
+    assert_holds(&world.heard("fenced").await.text, &["nnnnnnyyyyy fenced"]);
+    world.set("mode", "full").await;
+    world.say(MEMBER, "run: cat ../owner/diary");
+    world.heard("owners-secret").await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_members_shell_can_read_its_own_long_output_and_nobody_elses() {
+    let world = World::running(obey).await;
+    for (user, word) in [(OWNER, "owners"), (MEMBER, "members")] {
+        world.say(user, &format!("run: echo {word}-output; seq 100000; echo {word}-end"));
+        world.heard(&format!("{word}-end")).await;
+    }
+    let script = "head -qn1 ../.output/*/* ../.output/person-telegram-1002/*; touch ../.output/person-telegram-1002/x; echo fenced";
+    world.say(MEMBER, &format!("run: {script}"));
+    let shown = world.heard("fenced").await.text;
+    assert_holds(&shown, &["members-output", "cannot touch"]);
+    assert!(!shown.contains("owners-output"), "{shown}");
+}
+
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn stead_in_a_members_shell_has_that_conversations_rights_only() {
     let world = World::running(obey).await;

@@ -92,6 +92,7 @@ fn rows(settings: &Settings) -> Vec<[String; 2]> {
         row("project", settings.project.as_deref().unwrap_or_default()),
         row("home", &settings.home),
         row("conversation", conversation),
+        row("mode", if settings.full_mode { "full" } else { "" }),
     ];
     rows.extend(model_rows("model", &settings.model));
     rows.extend([

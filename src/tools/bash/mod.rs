@@ -1,5 +1,6 @@
 //! `bash`: runs a command under a reaper, and never a second time.
 
+mod fence;
 mod platform;
 mod process;
 mod reaper;

@@ -19,6 +19,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 use stead_events::limits::COMMAND_DIES_WITHIN;
 
+use super::fence::Fence;
 use super::platform;
 
 /// The first argument that makes the binary a reaper.
@@ -35,7 +36,7 @@ pub enum Report {
     Failed(String),
 }
 
-/// The reaper's `main`. `shell` is the shell's command line, up to the command itself.
+/// The reaper's `main`. `shell` is the fence, if any, as JSON, then the shell's command line, up to the command itself.
 pub fn reap(shell: impl IntoIterator<Item = OsString>) -> ExitCode {
     let served = io::stdin().as_fd().try_clone_to_owned().and_then(|line| {
         let line = UnixStream::from(line);
@@ -56,16 +57,19 @@ fn run(mut shell: impl Iterator<Item = OsString>, line: &UnixStream) -> io::Resu
     orders.read_line(&mut order)?;
     let command: String = serde_json::from_str(&order)?;
 
+    let fence = shell.next().unwrap_or_default();
+    let fence: Option<Fence> = serde_json::from_slice(fence.as_encoded_bytes())?;
     let program = shell.next().unwrap_or_default();
     // In a group of its own, so that `kill 0` misses the reaper.
-    let started = Command::new(&program)
-        .args(shell)
-        .arg(command)
-        .stdin(Stdio::null())
-        .process_group(0)
-        .spawn();
+    let mut start = Command::new(&program);
+    start.args(shell).arg(command).stdin(Stdio::null()).process_group(0);
+    // From a thread of its own, so that the reaper stays outside the fence and out of reach.
+    let starter = thread::Builder::new().spawn(move || {
+        fence.iter().try_for_each(Fence::enter)?;
+        start.spawn().map_err(|error| io::Error::other(format!("{}: {error}", program.display())))
+    });
     let started =
-        started.map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+        starter?.join().map_err(|_| io::Error::other("the shell could not be started"))??;
     let shell = Pid::from_child(&started);
 
     let status = watch(shell, line, orders);

@@ -11,6 +11,7 @@ use stead_events::{Credential, Settings};
 use tokio::process::Command;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::fence::Fence;
 use super::platform::Binary;
 use super::reaper::{NAME, REAPER_ARGUMENT};
 use crate::tools::{Call, ShellToken};
@@ -70,10 +71,24 @@ impl Shells {
         let path =
             self.program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path));
 
+        let (scratch, confined_to) = (folder.join(".tmp"), call.confined_to());
+        let fence = confined_to.map(|folders| {
+            folders
+                .iter()
+                .chain([&scratch, &call.outputs()])
+                .try_for_each(std::fs::create_dir_all)?;
+            Fence::around(
+                folders,
+                vec![self.program.clone(), call.outputs()],
+                call.shared.home.path(),
+            )
+        });
+        let fence = fence.transpose()?;
+
         let mut reaper = Command::new(self.binary.path());
         reaper
             .arg0(NAME)
-            .args([REAPER_ARGUMENT, "bash", "-c"])
+            .args([REAPER_ARGUMENT, &serde_json::to_string(&fence)?, "bash", "-c"])
             .current_dir(folder)
             .env_clear()
             .envs(env::vars_os().filter(|(name, _)| inherits(name)))
@@ -81,6 +96,9 @@ impl Shells {
             .env("STEAD_HOME", call.shared.home.path())
             .env("STEAD_BOT", &settings.name)
             .env("STEAD_TOKEN", (self.token)(&settings.name, circle));
+        if fence.is_some() {
+            reaper.env("HOME", folder).env("TMPDIR", scratch);
+        }
         Ok(reaper)
     }
 

@@ -39,7 +39,7 @@ impl Spool {
     pub(super) fn create(call: &Call) -> Self {
         let path = path(call);
         let claim = call.shared.claims.claim(&path);
-        let file = fs::create_dir_all(folder(call)).and_then(|()| File::create(&path));
+        let file = fs::create_dir_all(call.outputs()).and_then(|()| File::create(&path));
         Spool { ends: Ends::default(), file: file.map(tokio::fs::File::from_std), claim }
     }
 
@@ -155,23 +155,19 @@ fn whereabouts(path: &Path, total: u64) -> String {
     }
 }
 
-fn folder(call: &Call) -> PathBuf {
-    call.workspace().join(".output")
-}
-
 /// Follows from the job alone. The hash tells calls apart when a restored log reuses a position.
 fn path(call: &Call) -> PathBuf {
     let job = &call.job;
     let who = job.child.map_or("bot".to_owned(), |child| child.to_string());
     let CallId { answer, index } = job.id;
     let Digest(hash) = Digest::of(format!("{}{}", job.call.id, job.call.arguments).as_bytes());
-    folder(call).join(format!("{who}-{answer}-{index}-{hash:.6}.txt"))
+    call.outputs().join(format!("{who}-{answer}-{index}-{hash:.6}.txt"))
 }
 
 /// Leaves the files in use, and the newest `keep` of the others.
 fn prune(call: &Call, keep: usize) -> io::Result<()> {
     let mut idle = Vec::new();
-    for entry in if_there(fs::read_dir(folder(call)))?.into_iter().flatten() {
+    for entry in if_there(fs::read_dir(call.outputs()))?.into_iter().flatten() {
         let entry = entry?;
         if entry.file_type()?.is_file() && !call.shared.claims.is_claimed(&entry.path()) {
             idle.push(entry);
