@@ -114,7 +114,7 @@ impl Scenario {
                 16 => Deed::Say(Bystander),
                 17..19 => Deed::Command(speaker, "/stop"),
                 19 => Deed::Command(speaker, "/new"),
-                20 => Deed::Command(speaker, "/owed"),
+                20 => Deed::Command(speaker, ["/owed", "/why"][index % 2]),
                 21 => Deed::Send,
                 22..24 => Deed::StopChildren,
                 24 => Deed::Retry,
