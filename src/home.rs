@@ -39,6 +39,10 @@ impl Home {
         self.0.join("log.redb")
     }
 
+    pub fn index(&self) -> PathBuf {
+        self.0.join("index")
+    }
+
     pub fn secrets(&self) -> PathBuf {
         self.0.join("secrets")
     }

@@ -9,6 +9,7 @@ pub mod drill;
 pub mod error;
 pub mod home;
 pub mod http;
+pub mod index;
 pub mod inspect;
 pub mod markdown;
 pub mod models;

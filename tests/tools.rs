@@ -181,15 +181,18 @@ async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 async fn the_specs_are_short_and_a_child_has_neither_send_nor_task() {
     let bench = Bench::new();
     let names = |child| bench.tools.specs(child).iter().map(|spec| spec.name).collect::<Vec<_>>();
-    assert_eq!(names(false), ["read", "write", "edit", "bash", "send", "task", "schedule"]);
-    assert_eq!(names(true), ["read", "write", "edit", "bash"]);
+    assert_eq!(
+        names(false),
+        ["read", "write", "edit", "bash", "recall", "send", "task", "schedule"]
+    );
+    assert_eq!(names(true), ["read", "write", "edit", "bash", "recall"]);
     let specs = bench.tools.specs(false).iter();
     let bytes: usize = specs.map(|s| s.name.len() + s.description.len() + s.parameters.len()).sum();
-    assert!(bytes <= 2300, "{bytes}");
+    assert!(bytes <= 2525, "{bytes}");
     for (tool, arguments) in [("send", json!({"text": "hi"})), ("task", json!({"action": "list"}))]
     {
         let job = Job { child: Some(ChildId(1)), ..bench.job(tool, arguments) };
-        fails(&bench.finish(job).await, "Use one of: read, write, edit, bash.");
+        fails(&bench.finish(job).await, "Use one of: read, write, edit, bash, recall.");
     }
 }
 
@@ -199,7 +202,8 @@ async fn a_wrong_call_is_told_how_to_mend_it() {
     let long = "x".repeat(MESSAGE_BYTES_MAX + 1);
     let buttons = vec!["b"; BUTTONS_MAX + 1];
     for (tool, arguments, words) in [
-        ("shell", json!({}), "read, write, edit, bash, send, task"),
+        ("shell", json!({}), "read, write, edit, bash, recall, send, task"),
+        ("recall", json!({"sql": "select 1", "search": "x"}), "either `search` or `sql`"),
         (&long, json!({}), "no tool"),
         ("bash", json!(["ls"]), "not an object"),
         ("bash", json!({"cmd": "ls"}), "`cmd`. `bash` takes a JSON object with: command, timeout"),

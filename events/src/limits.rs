@@ -124,6 +124,34 @@ pub const WAKE_LATE_AFTER: Duration = MINUTE;
 /// Ended children that can still be listed and messaged. The log keeps the rest.
 pub const ENDED_CHILDREN_MAX: usize = 100;
 
+// SQL, search and recall
+
+/// A longer query or search is refused.
+pub const SQL_BYTES_MAX: usize = 64 * KIB;
+/// A query that runs longer is stopped. Catching up with the log does not count.
+pub const SQL_TIME_MAX: Duration = Duration::from_secs(10);
+/// An answer is held in memory whole. It is cut at this many rows, and says so.
+pub const SQL_ROWS_MAX: usize = 10_000;
+/// It is also cut at this size.
+pub const SQL_RESULT_BYTES_MAX: usize = 16 * MIB;
+/// Room for any row of the index. A query that makes a larger value is stopped.
+pub const SQL_VALUE_BYTES_MAX: usize = 2 * ANSWER_BYTES_MAX;
+/// A match against a pattern cannot be interrupted, so a longer LIKE or GLOB is refused.
+pub const SQL_PATTERN_BYTES_MAX: usize = 256;
+/// For all of a process's queries together. One that needs more is stopped.
+pub const SQL_MEMORY_BYTES_MAX: usize = 96 * MIB;
+/// The index reads the log for this long at a time, then lets go of it.
+pub const INDEX_BATCH_TIME: Duration = Duration::from_millis(250);
+/// Whoever holds the index for longer is most likely suspended. A query then fails.
+pub const INDEX_BUSY_MAX: Duration = Duration::from_secs(15);
+/// A command fails if it has had to start the index over more often than this.
+pub const INDEX_REBUILDS_MAX: u32 = 3;
+/// `recall` waits this long for the index to catch up, then tells the model how far it has come.
+pub const RECALL_WAIT_MAX: Duration = Duration::from_secs(20);
+/// Rows of SQL, and matches of a search, that `recall` shows. The model is told if there are more.
+pub const RECALL_ROWS_MAX: usize = 200;
+pub const RECALL_HITS_MAX: usize = 20;
+
 // Files and the log
 
 /// `bot.toml`, `stead.toml`, `BOT.md` and a secret. A larger file is refused.

@@ -13,6 +13,7 @@ use super::{Act, Caller, OwnerToken, Query, View, offline};
 use crate::daemon::Plugs;
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
+use crate::index::{Lookup, Step};
 
 /// How long another process may hold the file without answering on the socket.
 const BUSY_MAX: Duration = Duration::from_secs(15);
@@ -39,6 +40,11 @@ impl Client {
             Store::peek(&home.log(), answer)
         })
         .await
+    }
+
+    pub async fn look_up(&mut self, lookup: &Lookup) -> Result<Step> {
+        let request = || Request::LookUp(lookup.clone());
+        self.either(request, async |home| lookup.step(home, None, &Caller::Owner)).await
     }
 
     /// The input's seq, or none if it waits for a bot that is down.

@@ -13,6 +13,7 @@ use tokio::net::{UnixListener, UnixStream};
 
 use super::{Act, AnyQuery};
 use crate::home::Home;
+use crate::index::Lookup;
 
 /// JSON can spell one byte as six.
 pub const REQUEST_BYTES_MAX: u64 = 8 * MESSAGE_BYTES_MAX as u64;
@@ -30,6 +31,8 @@ pub struct Envelope {
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Query(AnyQuery),
+    /// Not a query: it must lock the index before it reads the log, and let go of the log to answer.
+    LookUp(Lookup),
     /// Answered with the input's seq, or with none if it waits for a bot that is down.
     Act(Act),
     /// Answered with [`News`] once the log has grown past `after`, or `drafts_of` has written more.

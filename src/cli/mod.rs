@@ -14,9 +14,11 @@ mod pager;
 mod replay;
 mod request;
 mod rows;
+mod search;
 pub mod secret;
 mod send;
 mod show;
+mod sql;
 mod state;
 mod status;
 mod verify;
@@ -83,6 +85,10 @@ enum Command {
     Replay(replay::Args),
     /// Check the log: checksums, snapshots, requests and the promises
     Verify(Listing),
+    /// Query messages, turns, tool calls and usage with SQL
+    Sql(sql::Args),
+    /// Find messages by their words, newest first
+    Search(search::Args),
     /// Kill a busy daemon again and again in a scratch home, and count what is lost or doubled
     Drill(drill::Args),
     /// Create, list, show and change bots
@@ -146,6 +152,8 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Request(args) => request::run(home, args).await,
         Command::Replay(args) => replay::run(home, bot, args).await,
         Command::Verify(args) => verify::run(home, bot, args).await,
+        Command::Sql(args) => sql::run(home, bot, args).await,
+        Command::Search(args) => search::run(home, bot, args).await,
         Command::Drill(args) => drill::run(args).await,
         Command::Bot(args) => bot::run(home, bot, args).await,
         Command::Secret(args) => secret::run(home, bot, args).await,

@@ -19,6 +19,8 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const ACCENT: Style = AnsiColor::Cyan.on_default();
 
+const PADDING_MAX: usize = 200;
+
 /// Someone's text, with all that could steer a terminal or reorder a line spelled out instead.
 pub fn clean(text: &str) -> Cow<'_, str> {
     if !text.contains(steers) {
@@ -64,20 +66,30 @@ pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    let mut lines = align(std::iter::once(header.map(str::to_owned)).chain(rows)).into_iter();
+    grid(header.map(str::to_owned).into(), rows.into_iter().map(Vec::from))
+}
+
+/// A [`table`] whose columns are not known until it is printed.
+pub fn grid(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
+    let mut lines = align(std::iter::once(header).chain(rows));
     line(format_args!("{BOLD}{}{BOLD:#}", lines.next().unwrap_or_default()))?;
     lines.try_for_each(line)
 }
 
-fn align<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
-    let flat = |cell: String| clean(&cell).replace(['\n', '\t'], " ");
-    let rows: Vec<_> = rows.map(|row| row.map(flat)).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let pad =
-        |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
-    let join = |row: &[String; N]| row.iter().zip(widths).map(pad).collect::<String>();
-    rows.iter().map(|row| join(row).trim_end().to_owned()).collect()
+fn align(rows: impl Iterator<Item = Vec<String>>) -> impl Iterator<Item = String> {
+    let flat = |cell: &String| clean(cell).replace(['\n', '\t'], " ");
+    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(flat).collect()).collect();
+    // A huge cell sticks out, rather than having every other row padded to match.
+    let widest = |column: usize| {
+        let widths = rows.iter().map(|row| row[column].width());
+        widths.filter(|width| *width <= PADDING_MAX).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
+    let pad = |(cell, width): (&String, &usize)| {
+        cell.clone() + &" ".repeat(width.saturating_sub(cell.width()) + 2)
+    };
+    rows.into_iter()
+        .map(move |row| row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned())
 }
 
 /// Prints nested data as an indented outline, leaving out what is empty.
@@ -180,7 +192,8 @@ mod tests {
     #[test]
     fn columns_line_up_by_display_width() {
         let rows = [["NAME", "ROLE"], ["日本語", "two\nlines"], ["é", ""]];
-        let lines = align(rows.into_iter().map(|row| row.map(str::to_owned)));
+        let lines: Vec<_> =
+            align(rows.into_iter().map(|row| row.map(str::to_owned).into())).collect();
         assert_eq!(lines, ["NAME    ROLE", "日本語  two lines", "é"]);
     }
 }

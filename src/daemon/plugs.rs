@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use stead_actors::ports::{Adapters, Channel, Folder, Model, Tools};
+use stead_events::log::Store;
 use stead_events::{ChannelSettings, ModelSettings};
 
 use super::folder::BotFolder;
@@ -26,6 +27,10 @@ impl Plugs {
             model: Arc::new(ChatCompletions::new(home.clone())),
             tools: Arc::new(Toolbox::new(home.clone(), program, shell_token)),
         })
+    }
+
+    pub fn recall_from(&self, store: Arc<Store>) {
+        self.tools.recall_from(store);
     }
 }
 

@@ -96,6 +96,13 @@ impl Server {
                 });
                 answer.await.context("the query failed")?
             }
+            Request::LookUp(lookup) => {
+                let server = self.clone();
+                let step = tokio::task::spawn_blocking(move || {
+                    lookup.step(&server.home, Some(server.tree.store()), &caller)
+                });
+                json(serde_json::to_value(step.await.context("the query failed")??))
+            }
             Request::Act(act) => json(serde_json::to_value(self.act(&act, &caller).await?)),
             Request::Watch { after, drafts_of } => {
                 let stream = match drafts_of {

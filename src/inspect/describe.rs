@@ -101,6 +101,7 @@ fn planned(plan: &Plan) -> String {
         Plan::Change { path, before: None, .. } => format!("create {path}"),
         Plan::Change { path, .. } => format!("change {path}"),
         Plan::Command { command, .. } => format!("$ {command}"),
+        Plan::Recall { query, .. } => format!("recall {query}"),
         Plan::Send { to: Some(to), text, .. } => format!("send to {to}: {text}"),
         Plan::Send { text, .. } => format!("send: {text}"),
         Plan::Task(Task::Start { brief, .. }) => format!("start a child: {brief}"),

@@ -9,6 +9,7 @@ mod claims;
 mod edit;
 mod files;
 mod read;
+mod recall;
 mod schedule;
 mod send;
 mod shown;
@@ -16,10 +17,11 @@ mod task;
 mod write;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use stead_actors::ports::{Job, ToolSpec, Tools};
+use stead_events::log::Store;
 use stead_events::{Circle, Output, Plan, Settings};
 
 use self::arguments::Arguments;
@@ -33,6 +35,7 @@ const TOOLS: &[&dyn Tool] = &[
     &write::Write,
     &edit::Edit,
     &bash::Bash,
+    &recall::Recall,
     &send::Send,
     &task::Task,
     &schedule::Schedule,
@@ -75,6 +78,7 @@ struct Shared {
     home: Home,
     shells: bash::Shells,
     claims: Arc<Claims>,
+    store: OnceLock<Arc<Store>>,
 }
 
 impl Toolbox {
@@ -82,7 +86,12 @@ impl Toolbox {
     pub fn new(home: Home, program: PathBuf, shell_token: ShellToken) -> Self {
         let shells = bash::Shells::new(program, shell_token);
         Toolbox {
-            shared: Arc::new(Shared { home, shells, claims: Arc::default() }),
+            shared: Arc::new(Shared {
+                home,
+                shells,
+                claims: Arc::default(),
+                store: OnceLock::new(),
+            }),
             bot_specs: offered(false).map(Tool::spec).collect(),
             child_specs: offered(true).map(Tool::spec).collect(),
         }
@@ -91,6 +100,11 @@ impl Toolbox {
     /// Keeps the variables that hold this bot's keys out of every bot's commands from now on.
     pub fn hide(&self, settings: &Settings) {
         self.shared.shells.hide(settings);
+    }
+
+    /// Gives `recall` the log that this process has open. Without one, it opens the file.
+    pub fn recall_from(&self, store: Arc<Store>) {
+        self.shared.store.get_or_init(|| store);
     }
 
     fn find(&self, job: &Job) -> Result<(&'static dyn Tool, Call), String> {

@@ -10,6 +10,7 @@ mod model;
 mod replay;
 mod sends;
 mod shell;
+mod sql;
 mod storage;
 #[path = "../support/mod.rs"]
 mod support;

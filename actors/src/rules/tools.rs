@@ -26,7 +26,10 @@ impl Rules<'_> {
             Plan::Send { to, text, buttons } => self.send(circle, started, to, text, buttons),
             Plan::Task(task) => self.run_task(circle, started, task),
             Plan::Schedule(schedule) => self.schedule(circle, started, schedule),
-            Plan::Read { .. } | Plan::Change { .. } | Plan::Command { .. } => return,
+            Plan::Read { .. }
+            | Plan::Change { .. }
+            | Plan::Command { .. }
+            | Plan::Recall { .. } => return,
         };
         self.follow(circle, Event::ToolFinished { call, output: result.into() });
     }

@@ -21,6 +21,11 @@ pub enum Plan {
         command: String,
         timeout_seconds: u64,
     },
+    /// `query` is SQL, or else words to search for.
+    Recall {
+        query: String,
+        sql: bool,
+    },
     Send {
         to: Option<Target>,
         text: String,

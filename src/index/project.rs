@@ -1,0 +1,199 @@
+//! What each event adds to the index. One whose forerunner is pruned or damaged changes no row.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, OptionalExtension, ToSql, params};
+use stead_events::log::{LogError, Logged, Owner, Reader};
+use stead_events::{
+    Circle, Decline, Event, Message, Pos, Purpose, Ref, SendId, Seq, StreamId, Target, Usage,
+};
+
+use super::file::Fault;
+use super::words;
+
+type Done = Result<(), Fault>;
+
+pub struct Projector<'p> {
+    index: &'p Connection,
+    log: &'p Reader<'p>,
+    owners: HashMap<StreamId, Owner>,
+}
+
+impl<'p> Projector<'p> {
+    pub fn new(index: &'p Connection, log: &'p Reader<'p>) -> Self {
+        Projector { index, log, owners: HashMap::new() }
+    }
+
+    pub fn take(&mut self, logged: &Logged) -> Done {
+        if !self.owners.contains_key(&logged.stream) {
+            self.owners.insert(logged.stream, self.log.owner(logged.stream)?);
+        }
+        let Owner { bot, child } = &self.owners[&logged.stream];
+        let entry = Entry {
+            index: self.index,
+            log: self.log,
+            logged,
+            seq: logged.seq.0.cast_signed(),
+            now: logged.record.at.0,
+            bot,
+            circle: logged.record.circle.as_ref().map(Circle::as_str),
+            child: child.map(|child| child.to_string()),
+        };
+        entry.write()
+    }
+
+    /// The damaged event may have said that the message just ahead of it was a stranger's.
+    pub fn skip(&self, damaged: Seq) -> Done {
+        let withhold = "UPDATE message SET withheld = 1 WHERE seq = ? - 1 AND NOT own";
+        self.index.execute(withhold, [damaged.0.cast_signed()])?;
+        Ok(())
+    }
+}
+
+/// One event on its way in.
+struct Entry<'e> {
+    index: &'e Connection,
+    log: &'e Reader<'e>,
+    logged: &'e Logged,
+    seq: i64,
+    now: i64,
+    bot: &'e str,
+    circle: Option<&'e str>,
+    child: Option<String>,
+}
+
+impl Entry<'_> {
+    fn write(&self) -> Done {
+        let Entry { seq, now, bot, circle, child, .. } = self;
+        let at = || self.logged.record.at.to_string();
+        match &self.logged.record.event {
+            Event::MessageReceived(message) => {
+                self.message(&message.target, Some(message), &message.text)
+            }
+            Event::MessageDeclined { message, reason } => self.run(
+                "UPDATE message SET declined = ?, withheld = ? WHERE seq = ?",
+                params![
+                    serde_json::json!(reason).as_str(),
+                    *reason == Decline::Stranger,
+                    self.seq_of(*message)?
+                ],
+            ),
+
+            Event::SendQueued { id, post, notice, .. } => {
+                self.message(&post.to, None, &post.text)?;
+                let insert = "INSERT INTO send (seq, id, notice) VALUES (?, ?, ?)";
+                self.run(insert, params![seq, id.to_string(), notice])
+            }
+            Event::SendAttempted { id, .. } => self.send(id, "queued", 1, None),
+            Event::SendConfirmed { id, .. } => self.send(id, "confirmed", 0, None),
+            Event::SendFailed { id, problem, .. } => self.send(id, "failed", 0, Some(problem)),
+
+            Event::TurnStarted { target: Target { place, thread } } => self.run(
+                "INSERT INTO turn (seq, at, bot, circle, child, began, place, thread)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                params![seq, at(), bot, circle, child, now, place.to_string(), thread],
+            ),
+            Event::TurnEnded { outcome, .. } => self.run(
+                "UPDATE turn SET outcome = ?, ms = max(0, ? - began) WHERE seq = ?",
+                params![outcome.to_string(), now, self.open_turn()?],
+            ),
+
+            Event::ModelAsked(ask) => {
+                let step = matches!(ask.purpose, Purpose::Step { .. });
+                let (turn, purpose) = (self.open_turn()?, if step { "step" } else { "summary" });
+                self.run(
+                    "INSERT INTO model_call (seq, at, bot, circle, child, began, turn, model, purpose)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![seq, at(), bot, circle, child, now, turn, ask.model, purpose],
+                )
+            }
+            Event::ModelFailed { attempt, failure } => {
+                self.usage(*attempt, failure.usage, Some(&failure.problem))
+            }
+            Event::ModelAnswered { attempt, answer } => {
+                for (n, call) in (0_u32..).zip(&answer.calls) {
+                    let (turn, tool, arguments) = (self.open_turn()?, &call.name, &call.arguments);
+                    self.run(
+                        "INSERT INTO tool_call (seq, at, bot, circle, child, n, turn, tool, arguments)
+                         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        params![seq, at(), bot, circle, child, n, turn, tool, arguments],
+                    )?;
+                }
+                self.usage(*attempt, answer.usage, None)
+            }
+
+            Event::ToolStarted { call, .. } => self.run(
+                "UPDATE tool_call SET began = ? WHERE seq = ? AND n = ?",
+                params![now, self.seq_of(call.answer)?, call.index],
+            ),
+            Event::ToolFinished { call, output } => self.run(
+                "UPDATE tool_call SET output = ?, failed = ?, ms = max(0, ? - began)
+                 WHERE seq = ? AND n = ?",
+                params![output.text, output.failed, now, self.seq_of(call.answer)?, call.index],
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Without `from`, it is the bot's own.
+    fn message(&self, target: &Target, from: Option<&Message>, text: &str) -> Done {
+        let (Entry { seq, bot, circle, .. }, Target { place, thread }) = (self, target);
+        let (at, channel) = (self.logged.record.at.to_string(), place.channel());
+        let (person, name) = from.map(|from| (from.person.to_string(), &from.name)).unzip();
+        let (own, place) = (from.is_none(), place.to_string());
+        self.run(
+            "INSERT INTO message (seq, at, bot, circle, own, channel, place, thread, person, name, text)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![seq, at, bot, circle, own, channel, place, thread, person, name, text],
+        )?;
+        let terms = words::terms(text, bot, *circle);
+        self.run("INSERT INTO term (rowid, terms) VALUES (?, ?)", params![seq, terms])
+    }
+
+    fn send(&self, id: &SendId, status: &str, attempts: u32, problem: Option<&str>) -> Done {
+        self.run(
+            "UPDATE send SET status = ?, attempts = attempts + ?, problem = ?
+             WHERE id = ? AND status = 'queued'",
+            params![status, attempts, problem, id.to_string()],
+        )
+    }
+
+    fn usage(&self, attempt: Pos, usage: Usage, problem: Option<&str>) -> Done {
+        let [input, cached, output] = [usage.input, usage.cached, usage.output]
+            .map(|tokens| u32::try_from(tokens).unwrap_or(u32::MAX));
+        let ask = self.seq_of(attempt)?;
+        self.run(
+            "UPDATE model_call SET input_tokens = ?, cached_tokens = ?, output_tokens = ?,
+             problem = ?, ms = max(0, ? - began) WHERE seq = ?",
+            params![input, cached, output, problem, self.now, ask],
+        )?;
+        self.run(
+            "UPDATE turn SET steps = steps + 1, input_tokens = input_tokens + ?,
+             cached_tokens = cached_tokens + ?, output_tokens = output_tokens + ?
+             WHERE seq = (SELECT turn FROM model_call WHERE seq = ?)",
+            params![input, cached, output, ask],
+        )
+    }
+
+    /// A conversation has one turn at a time.
+    fn open_turn(&self) -> rusqlite::Result<Option<i64>> {
+        let mut latest = self.index.prepare_cached(
+            "SELECT iif(outcome IS NULL, seq, NULL) FROM turn
+             WHERE bot = ? AND circle IS ? AND child IS ? ORDER BY seq DESC LIMIT 1",
+        )?;
+        let found = latest.query_row(params![self.bot, self.circle, self.child], |row| row.get(0));
+        Ok(found.optional()?.flatten())
+    }
+
+    fn seq_of(&self, pos: Pos) -> Result<Option<i64>, LogError> {
+        match self.log.seq_of(Ref { stream: self.logged.stream, pos }) {
+            Err(LogError::Missing(_)) => Ok(None),
+            seq => Ok(Some(seq?.0.cast_signed())),
+        }
+    }
+
+    fn run(&self, statement: &str, values: &[&dyn ToSql]) -> Done {
+        self.index.prepare_cached(statement)?.execute(values)?;
+        Ok(())
+    }
+}

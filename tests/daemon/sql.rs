@@ -1,0 +1,126 @@
+//! `sql`, `search` and `recall`.
+
+use serde_json::json;
+use stead::standins::model::{Reply, Request};
+use stead::standins::telegram::Say;
+
+use crate::support::*;
+
+/// Makes the call after `TOOL.ARGUMENT: `, and then says `done`.
+fn obey(request: &Request) -> Reply {
+    let fresh = request.fresh();
+    let order =
+        [("recall", "sql"), ("recall", "search"), ("bash", "command")].into_iter().find_map(
+            |(tool, name)| Some((tool, name, fresh.split_once(&format!("{tool}.{name}: "))?.1)),
+        );
+    match order.filter(|_| !request.last_is_result()) {
+        Some((tool, name, value)) => Reply::call(tool, json!({name: value})),
+        None => Reply::text("done"),
+    }
+    .usage(100, 7)
+}
+
+/// What the model is shown when `user` has it make a call.
+async fn result(world: &World, user: i64, order: &str) -> String {
+    let before = world.events("tool_finished").await.len();
+    world.say(user, order);
+    let finished = world.logged("tool_finished", before + 1).await;
+    world.all_said().await;
+    finished[before]["data"]["output"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn the_views_and_a_search_read_the_same_with_the_daemon_up_and_down() {
+    let mut world = World::running(obey).await;
+    result(&world, OWNER, "bash.command: echo Café").await;
+    world.say(STRANGER, "cafe \x1b[2J東京");
+    world.logged("message_declined", 1).await;
+    let transcript = async |world: &World| {
+        let mut text = String::new();
+        for sql in [
+            "select channel, place, thread, person, text, own, declined, bot, circle from messages",
+            "select person, messages, first_at = last_at as once, bot from people",
+            "select place, channel, messages, bot from places",
+            "select place, outcome, ms >= 0 as timed, steps, input_tokens, output_tokens from turns",
+            "select n, tool, arguments, output, failed, ms >= 0 as timed from tool_calls",
+            "select place, text, notice, status, attempts, problem from sends",
+            "select model, purpose, u.input_tokens, outcome from usage u join turns t on t.seq = turn",
+            "select txt from messages",
+            "drop view messages",
+        ] {
+            let Ran { code, out, err } = world.stead(&["sql", sql]).await;
+            text += &format!("$ {sql}\n{out}{err}exit {code}\n\n");
+        }
+        // Without the seq and the time.
+        let found = world.stead(&["search", "CAFE"]).await.ok();
+        text.extend(found.lines().map(|line| format!("{}\n", &line[line.find("ada").unwrap()..])));
+        text
+    };
+    let up = transcript(&world).await;
+    world.kill().await;
+    assert_eq!(transcript(&world).await, up);
+    std::fs::remove_dir_all(world.path("index")).unwrap();
+    assert_eq!(transcript(&world).await, up);
+    insta::assert_snapshot!(up);
+
+    let newest = world.json(&["search", "café", "-n", "1"]).await;
+    assert_eq!((newest.len(), &newest[0]["text"]), (1, &json!("cafe \x1b[2J東京")));
+    world.add_bot("bob", "2:bob");
+    let count =
+        async |bot| world.json(&["sql", "select count(*) n from messages", "--bot", bot]).await;
+    assert_eq!(
+        (count("ADA").await, count("bob").await),
+        (vec![json!({"n": 3})], vec![json!({"n": 0})])
+    );
+    world.stead(&["search", "cafe", "--bot", "adda"]).await.fails(2, &["did you mean `ada`?"]);
+}
+
+#[tokio::test]
+async fn recall_and_a_shell_see_their_own_circle_and_no_stranger() {
+    let world = World::running(obey).await;
+    world.say(OWNER, &format!("plan alpha {TOKEN}"));
+    world.say(MEMBER, "plan beta");
+    world.telegram.say(TOKEN, Say::group(GROUP, STRANGER, "plan gamma"));
+    world.logged("message_received", 3).await;
+    world.all_said().await;
+    let plans = |text: &str| ["alpha", "beta", "gamma"].map(|plan| text.contains(plan));
+    for order in [
+        "recall.search: PLAN",
+        "recall.sql: select text from messages",
+        "bash.command: stead search plan",
+        "bash.command: stead sql 'select text from messages'",
+    ] {
+        assert_eq!(plans(&result(&world, MEMBER, order).await), [false, true, false], "{order}");
+        let owners = result(&world, OWNER, order).await;
+        assert_eq!(plans(&owners), [true, true, false], "{order}");
+        assert!(!owners.contains(TOKEN), "{owners}");
+    }
+    let circles =
+        ["turns", "tool_calls", "sends", "usage"].map(|view| format!("select circle from {view}"));
+    let circles = result(&world, MEMBER, &format!("recall.sql: {}", circles.join(" union "))).await;
+    assert_eq!(circles, "[\"circle\"]\n[\"person-telegram-1002\"]");
+    let wrong = result(&world, MEMBER, "recall.sql: select * from message").await;
+    assert_holds(&wrong, &["no such table: message", "turns(seq, "]);
+}
+
+#[tokio::test]
+async fn a_recall_that_a_crash_cuts_off_is_run_again() {
+    let mut world = World::running(obey).await;
+    let index = std::fs::File::create(world.path("run/index.lock")).unwrap();
+    index.lock().unwrap();
+    world.say(OWNER, "recall.sql: select count(*) from messages");
+    world.logged("tool_started", 1).await;
+    world.kill().await;
+    index.unlock().unwrap();
+    world.start().await;
+    assert_eq!(world.logged("tool_finished", 1).await[0]["data"]["output"], "[\"count(*)\"]\n[1]");
+}
+
+#[tokio::test]
+async fn a_query_that_needs_too_much_memory_is_stopped_and_the_next_one_works() {
+    let world = World::running(obey).await;
+    let columns: Vec<_> = (0..100).map(|n| format!("hex(zeroblob(1000000 + {n}))")).collect();
+    let sql = format!("select {}", columns.join(", "));
+    world.stead(&["sql", &sql]).await.fails(1, &["MiB of memory"]);
+    assert_eq!(world.json(&["sql", "select 1 as one"]).await, [json!({"one": 1})]);
+}
