@@ -8,6 +8,8 @@ pub mod replay;
 pub mod rules;
 pub mod tree;
 
+pub use page::{RecordedStep, Rehearsal, Stop};
+
 fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref().copied()).unwrap_or("no reason was given").to_owned()

@@ -152,6 +152,13 @@ pub const RECALL_WAIT_MAX: Duration = Duration::from_secs(20);
 pub const RECALL_ROWS_MAX: usize = 200;
 pub const RECALL_HITS_MAX: usize = 20;
 
+// Rehearsals
+
+/// Each turn's page is held in memory and costs model calls. `--last` refuses more.
+pub const REHEARSED_TURNS_MAX: u64 = 100;
+/// A rehearsal stops after this many steps more than the turn took.
+pub const REHEARSAL_EXTRA_STEPS: usize = 3;
+
 // Files and the log
 
 /// `bot.toml`, `stead.toml`, `BOT.md` and a secret. A larger file is refused.

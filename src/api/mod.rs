@@ -67,6 +67,7 @@ queries! {
     Children,
     Events,
     Owing,
+    Rehearse,
     Replay,
     RequestAt,
     Show,

@@ -11,6 +11,7 @@ mod log;
 pub mod output;
 mod owed;
 mod pager;
+mod rehearse;
 mod replay;
 mod request;
 mod rows;
@@ -83,6 +84,8 @@ enum Command {
     Request(request::Args),
     /// Run today's rules over the recorded inputs, and show where they decide differently
     Replay(replay::Args),
+    /// Put past turns to another model or prompt, with no effect on the world
+    Rehearse(rehearse::Args),
     /// Check the log: checksums, snapshots, requests and the promises
     Verify(Listing),
     /// Query messages, turns, tool calls and usage with SQL
@@ -151,6 +154,7 @@ async fn run(cli: Cli) -> Result<()> {
         Command::State(args) => state::run(home, bot, args).await,
         Command::Request(args) => request::run(home, args).await,
         Command::Replay(args) => replay::run(home, bot, args).await,
+        Command::Rehearse(args) => rehearse::run(home, bot, args).await,
         Command::Verify(args) => verify::run(home, bot, args).await,
         Command::Sql(args) => sql::run(home, bot, args).await,
         Command::Search(args) => search::run(home, bot, args).await,

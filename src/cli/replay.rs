@@ -42,6 +42,7 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
     }
     let mut query =
         Replay { bot: bot.map(str::to_owned), from, to, step: args.step, ..Replay::default() };
+    let _pager = (args.step && !args.json).then(super::pager::start);
     let bar = output::progress("replaying", !args.step)?;
     let (mut inputs, mut decisions, mut first) = (0, 0, None);
     loop {
@@ -76,7 +77,7 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
             }
             let input = step.recorded[0].0;
             Err(Error::failed(format!("today's rules decide differently on event {input}"))
-                .hint(format!("`stead state --at {input}` shows the state that they met")))
+                .hint(format!("`stead state --at {input}` shows the state once it was taken")))
         }
         _ if args.json => Ok(()),
         _ => output::line(format_args!(

@@ -40,6 +40,7 @@ pub async fn run(home: &Home, args: Args) -> Result<()> {
     if args.json {
         return output::json(&Breakdown::of(&request, &pieces));
     }
+    let _pager = super::pager::start();
     let ask = &request.ask;
     let about = output::fit(&describe(&ask.event), 100);
     output::line(format_args!(

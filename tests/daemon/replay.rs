@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use stead::standins::model::{Gate, Reply, Request};
+use stead::standins::model::{Gate, Reply, Request, ScriptedModel};
 use stead_actors::rules::{Moment, decide};
 use stead_events::log::{Batch, Store};
 use stead_events::*;
@@ -48,6 +48,10 @@ async fn shown(world: &World, arguments: &[&str]) -> String {
     let Ran { code, out, err } = world.stead(arguments).await;
     let masked = |line: &str| match line.split_once("[from ") {
         Some((before, _)) => format!("{before}[from …"),
+        None if line.contains("tokens in,") => {
+            let untimed = |side: &str| side.rsplit_once(',').unwrap().0.to_owned();
+            Vec::from_iter(line.split('│').map(untimed)).join(" │")
+        }
         None => line.to_owned(),
     };
     let lines: Vec<String> = (out + &err).lines().map(masked).collect();
@@ -93,6 +97,8 @@ async fn every_request_is_what_the_server_received_and_the_log_replays_and_verif
     world.write("bots/ada/BOT.md", "Be kind.");
     world.turn("edited").await;
     world.all_said().await;
+    world.say(OWNER, "/why");
+    world.heard("stead why").await;
     world.say(OWNER, "#slow");
     world.asked("#slow").await;
     world.restart().await;
@@ -268,10 +274,115 @@ async fn a_members_shell_reads_no_request_or_history_but_its_own() {
     let world = World::running(script).await;
     world.turn("private").await;
     world.all_said().await;
-    let commands =
-        "for c in 'request 4' replay verify; do stead $c; done; stead request 12 | wc -l";
+    let commands = "for c in 'request 4' replay verify 'rehearse 4'; do stead $c; done; stead request 12 | wc -l";
     world.say(MEMBER, &bash(commands));
     let result = world.asked("event 4").await.fresh();
     assert_eq!(result.matches("not this conversation's to read").count(), 3, "{result}");
-    assert_eq!(result.matches("error:").count(), 3, "{result}");
+    assert_holds(&result, &["only the owner may"]);
+    assert_eq!(result.matches("error:").count(), 4, "{result}");
+}
+
+#[tokio::test]
+async fn a_rehearsal_with_nothing_changed_sends_the_recorded_requests_and_changes_nothing() {
+    let world = short_story().await;
+    let (log, recorded) = (fs::read(world.path("log.redb")).unwrap(), world.model.requests());
+    // The message, the turn's start, a tool's result and the reply's receipt.
+    for seq in ["2", "3", "8", "14"] {
+        let turn = &world.json(&["rehearse", seq]).await[0];
+        assert_eq!(
+            (&turn["turn"], &turn["rehearsed"]["steps"][1]["text"]),
+            (&json!(3), &json!("re:hi"))
+        );
+    }
+    let again = &world.model.requests()[recorded.len()..];
+    assert_eq!((again.len(), &again[0].raw), (8, &recorded[0].raw));
+    assert_eq!(again[1].text(), recorded[1].text());
+
+    let brief = world.events("brief_received").await[0]["seq"].to_string();
+    assert_eq!(world.json(&["rehearse", &brief]).await[0]["stream"], "ada/c1");
+    let last = world.model.requests().pop().unwrap();
+    assert!(last.fresh().ends_with("Find #gold") && recorded.iter().any(|old| old.raw == last.raw));
+
+    let turns = world.json(&["rehearse", "--last", "9"]).await;
+    assert_eq!(Vec::from_iter(turns.iter().map(|turn| &turn["stream"])), ["ada"; 3]);
+    assert!(fs::read(world.path("log.redb")).unwrap() == log);
+    assert_eq!(world.read("bots/ada/workspace/owner/ran"), "#hi\n");
+    assert_eq!(world.telegram.sent().len(), 3);
+}
+
+#[tokio::test]
+async fn another_server_gets_no_key_of_the_bots_and_its_new_call_is_shown_and_not_run() {
+    let mut world = World::new(script).await;
+    world.write("secrets/model", "the-key-of-the-bot");
+    world.edit("[model]\n", "[model]\nkey_secret = \"model\"\ninput_usd = 10\noutput_usd = 40\n");
+    world.start().await;
+    world.say(OWNER, r##"bash {"command": "echo '#hi'", "timeout": 9}"##);
+    world.heard("re:hi").await;
+    let other = ScriptedModel::start(|request| match request.last_is_result() {
+        false => Reply::call("bash", json!({"timeout": 9, "command": "echo '#hi'"})).usage(800, 9),
+        true => Reply::call("bash", json!({"command": "touch new"})).usage(850, 7),
+    });
+    let other = other.await.unwrap();
+    let url = other.url();
+    let rehearse = ["rehearse", "--model", "other", "--base-url", &url];
+    let text = shown(&world, &rehearse).await.replace(url.trim_end_matches("/v1"), "SERVER");
+    insta::assert_snapshot!("rehearse_new_call", text);
+    assert!(!world.path("bots/ada/workspace/owner/new").exists());
+
+    let mut keyed = world.program(&[&rehearse[..], &["--key-env", "OTHER_KEY"]].concat());
+    Ran::of(&mut keyed).await.fails(2, &["OTHER_KEY", "not set"]);
+    Ran::of(keyed.env("OTHER_KEY", "its-own")).await.ok();
+    let keys = Vec::from_iter(other.requests().iter().map(|request| request.authorization.clone()));
+    let own = Some("Bearer its-own".to_owned());
+    assert_eq!(keys, [None, None, own.clone(), own]);
+    assert_holds(&world.stead(&["rehearse"]).await.err, &["1925 tokens or $0.0200"]);
+    let renamed = &world.json(&["rehearse", "--model", "other"]).await[0];
+    assert_eq!(
+        json!([renamed["recorded"]["usd"], renamed["rehearsed"]["usd"]]),
+        json!([0.02, null])
+    );
+    let key = world.model.requests().pop().unwrap().authorization.clone();
+    assert_eq!(key.as_deref(), Some("Bearer the-key-of-the-bot"));
+}
+
+#[tokio::test]
+async fn another_prompt_replaces_the_brief_and_its_edits_on_the_page_as_it_was() {
+    let world = World::running(script).await;
+    world.turn("first").await;
+    world.write("bots/ada/BOT.md", "Be kind.");
+    world.turn("second").await;
+    world.turn("third").await;
+    assert_holds(&world.asked("#second").await.text(), &["Be kind."]);
+    world.write("terse.md", "Be terse.");
+    let second = world.events("turn_started").await[1]["seq"].to_string();
+    let prompt = world.path("terse.md");
+    world.stead(&["rehearse", &second, "--prompt", prompt.to_str().unwrap()]).await.ok();
+    let request = world.model.requests().pop().unwrap();
+    assert!(request.system().ends_with("Be terse."));
+    let text = request.text();
+    assert_holds(&text, &["re:first", "#second"]);
+    assert!(!text.contains("Be kind.") && !text.contains("third"), "{text}");
+}
+
+#[tokio::test]
+async fn a_rehearsal_is_bounded_and_says_what_is_wrong() {
+    let world = short_story().await;
+    let other = ScriptedModel::start(|request| match request.body["model"].as_str() {
+        Some("loops") => Reply::call("bash", json!({"command": "echo '#hi' | tee -a ran"})),
+        _ => Reply::error(401, json!({"error": {"message": "no key"}})),
+    });
+    let other = other.await.unwrap();
+    let turn = world.json(&["rehearse", "3", "--base-url", &other.url(), "--model", "loops"]).await;
+    assert_eq!(
+        (&turn[0]["rehearsed"]["ending"], other.requests().len()),
+        (&json!("out_of_steps"), 5)
+    );
+    let refused = world.stead(&["rehearse", "--last", "3", "--base-url", &other.url()]).await;
+    assert_eq!((refused.code, other.requests().len()), (1, 6));
+    assert_holds(&refused.err, &["--key-env"]);
+
+    world.stead(&["rehearse", "1"]).await.fails(2, &["part of no turn"]);
+    world.stead(&["rehearse", "--base-url", "nowhere"]).await.fails(2, &["not a web address"]);
+    world.stead(&["rehearse", "--prompt", "gone.md"]).await.fails(2, &["gone.md"]);
+    World::new(script).await.stead(&["rehearse"]).await.fails(1, &["no turn"]);
 }

@@ -13,7 +13,7 @@ use stead_events::log::{LogError, Logged, Reader};
 /// A bot that keeps waking itself makes a chain with no end. This much of it is told.
 pub const CHAIN_MAX: usize = 5000;
 /// How far along a conversation a search for a message, or for what came of one, goes.
-const SEARCH_MAX: usize = 20_000;
+pub const SEARCH_MAX: usize = 20_000;
 
 /// `event` and its causes, oldest first. The first came from outside, unless it still names a cause.
 pub fn chain(log: &Reader, event: Logged) -> Result<Vec<Logged>, LogError> {

@@ -5,8 +5,11 @@
 //! result by the time it is rendered.
 
 mod prompt;
+mod rehearsal;
 mod render;
 mod transcript;
+
+pub use rehearsal::{RecordedStep, Rehearsal, Stop};
 
 use std::sync::Arc;
 
@@ -63,9 +66,14 @@ pub struct Page {
 
 impl Page {
     pub fn load(history: &History, circle: &Circle) -> Result<Page, LogError> {
+        Page::load_before(history, circle, Pos::END)
+    }
+
+    /// Leaves out what the log holds from `end` on.
+    fn load_before(history: &History, circle: &Circle, end: Pos) -> Result<Page, LogError> {
         let staged =
             history.staged.iter().rev().filter(|record| record.circle.as_ref() == Some(circle));
-        let logged = history.log.circle(history.stream, circle, Pos(0)..Pos::END)?.rev();
+        let logged = history.log.circle(history.stream, circle, Pos(0)..end)?.rev();
         let mut records = Vec::new();
         let mut start = None;
         for record in staged.cloned().map(Ok).chain(logged.map(|logged| logged.map(|l| l.record))) {

@@ -1,6 +1,7 @@
 //! Turns a page into a request's bytes, and into what the log must add to rebuild them (P6).
 //! The work and the storage grow with what is new since the last request, not with the page.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -72,16 +73,10 @@ impl Page {
             let system = self.system.as_deref().unwrap_or_default();
             cache.parts.push(dialect.head(model, system, tools).into());
         }
-        let is_user = |line: &Line| matches!(line.entry, Entry::User(_));
-        for run in self.lines[line_count..].chunk_by(|a, b| is_user(a) && is_user(b)) {
-            line_count += run.len();
-            let part = match run {
-                [line] => dialect.entry(model, &line.entry),
-                // Many chat templates refuse two user messages in a row.
-                _ => dialect.entry(model, &Entry::User(join(run))),
-            };
-            cache.parts.push(part.into());
-            if !is_user(&run[0]) {
+        for (lines, entry) in runs(&self.lines[line_count..]) {
+            line_count += lines;
+            cache.parts.push(dialect.entry(model, &entry).into());
+            if !matches!(*entry, Entry::User(_)) {
                 cache.settled = (line_count, cache.parts.len());
             }
         }
@@ -89,6 +84,16 @@ impl Page {
         let same = old.iter().zip(&cache.parts[kept..]).take_while(|(old, new)| old == new).count();
         Ok(store(&cache.parts, cache.previous, kept + same))
     }
+}
+
+/// The entries of a request, each with how many lines it is made from.
+pub(super) fn runs(lines: &[Line]) -> impl Iterator<Item = (usize, Cow<'_, Entry>)> {
+    let is_user = |line: &Line| matches!(line.entry, Entry::User(_));
+    lines.chunk_by(move |a, b| is_user(a) && is_user(b)).map(|run| match run {
+        [line] => (1, Cow::Borrowed(&line.entry)),
+        // Many chat templates refuse two user messages in a row.
+        _ => (run.len(), Cow::Owned(Entry::User(join(run)))),
+    })
 }
 
 fn join(run: &[Line]) -> String {

@@ -2,13 +2,14 @@
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use stead_events::{Answer, Failure, ModelSettings, Output};
 
 use super::ToolSpec;
 
 /// One piece of a conversation. Two `User` entries never follow each other, and an `Assistant`
 /// entry with calls is always followed by the `Results` of all of them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     User(String),
     Assistant(Answer),

@@ -5,6 +5,7 @@ use stead_events::{Event, Pos, Purpose, Record, TurnOutcome};
 use stead_snapshots::{ChildStatus, Conversation, SendStatus, State};
 
 use super::{Check, Sound};
+use crate::inspect::rehearse::is_heard;
 
 fn require(holds: bool, otherwise: &str) -> Sound {
     Check::Promise.require(holds, otherwise)
@@ -102,14 +103,7 @@ fn allow_send(state: &State, record: &Record) -> Sound {
 
 /// What the model is to hear of is owed from then on (P7). `state` holds `record`.
 pub fn owed(state: &State, record: &Record) -> Sound {
-    let arrives = matches!(
-        record.event,
-        Event::MessageReceived(_)
-            | Event::ChildReported(_)
-            | Event::WakeFired { .. }
-            | Event::BriefReceived { .. }
-            | Event::NoteReceived { .. }
-    );
+    let arrives = is_heard(&record.event);
     require(
         !arrives || waits(state, record, record.pos),
         "it was taken, and nothing is owed for it",
