@@ -27,7 +27,8 @@ pub fn allow(state: &State, record: &Record) -> Sound {
     let call = |id| conversation?.open_calls().find(|call| call.id == id);
     match &record.event {
         Event::MessageDeclined { message, .. } | Event::CommandAnswered { message } => {
-            require(waits(state, record, *message), "it ends a message that does not wait")
+            let asked = conversation.is_some_and(|c| c.questions.iter().any(|q| q.pos == *message));
+            require(asked || waits(state, record, *message), "it ends a message that does not wait")
         }
         Event::TurnStarted { .. } => require(turn.is_none(), "the turn ahead of it never ended"),
         Event::TurnEnded { outcome, .. } => {
