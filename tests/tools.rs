@@ -474,7 +474,11 @@ async fn long_output_shows_both_ends_and_is_kept_in_a_file() {
     let output = bench.bash("seq 50000").await;
     assert!(output.text.starts_with("1\n2\n") && output.text.ends_with("\n50000\n[exit code 0]"));
     let whole: String = (1..=50_000).map(|n| format!("{n}\n")).collect();
-    let file = bench.list(OUTPUTS).remove(0);
+    let file = bench
+        .home
+        .bot("ada")
+        .join("workspace/.output/owner")
+        .join(bench.list(OUTPUTS)[0].file_name().unwrap());
     says(&output, &format!("{} bytes. All are in {}]", whole.len(), file.display()));
     assert!(bench.has_spooled(&whole));
     says(&bench.bash("head -c 9000 /dev/zero").await, "9000 bytes. All are in");
@@ -659,7 +663,7 @@ mod processes {
         fs::remove_file(&program).unwrap();
         fs::write(&program, "another version").unwrap();
         let output = bench.bash(r"cat /proc/$PPID/{comm,cmdline} | tr '\0' ' ' # stead").await;
-        assert_eq!(output, Output::ok("reaper\nreaper --reap bash -c \n[exit code 0]"));
+        assert_eq!(output, Output::ok("reaper\nreaper --reap null bash -c \n[exit code 0]"));
     }
 
     #[tokio::test]

@@ -75,6 +75,18 @@ impl OwnerToken {
         std::env::var("STEAD_TOKEN").ok().filter(|token| !token.is_empty())
     }
 
+    /// For commands that work on the home's files, and so never show the daemon their token.
+    pub fn check_not_a_guests_shell() -> Result<()> {
+        match Self::of_shell()
+            .is_none_or(|token| token.split(':').nth(1) == Some(Circle::owner().as_str()))
+        {
+            true => Ok(()),
+            false => {
+                Err(Error::failed("only the owner may do this, not this conversation's shell"))
+            }
+        }
+    }
+
     pub fn mint(&self, bot: &str, circle: &Circle) -> String {
         let claim = format!("{bot}:{circle}");
         let proof =

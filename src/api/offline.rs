@@ -55,6 +55,10 @@ pub async fn act(store: Store, adapters: Arc<dyn Adapters>, act: &Act) -> Result
         Some(Ok(_)) if engine.profile().is_none() => engine.refresh(&mut host, files).await?,
         _ => {}
     }
+    // What already waits for the bot must not be overtaken.
+    while engine.take_mail(&mut host).await? {
+        engine.flush(&mut host).await?;
+    }
     let input =
         store.read(|log| act.input(log, stream, &Caller::Owner, || Ok(engine.state().clone())))?;
     engine.take(&mut host, input).await?;

@@ -7,9 +7,11 @@ mod tests;
 use stead_events::ModelSettings;
 
 use super::output::{self, WARNING, clean};
+use crate::api::Client;
 use crate::config::{self, Change, NewBot};
 use crate::error::{Error, Result};
 use crate::home::Home;
+use crate::inspect::StateAt;
 use crate::secrets;
 
 #[derive(Debug, clap::Args)]
@@ -88,7 +90,19 @@ impl ModelArgs {
 
 pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
     match args.command {
-        Command::Create { name, role, model } => create(home, &name, role, &model),
+        Command::Create { name, role, model } => {
+            let earlier = Client::new(home)
+                .ask(StateAt { bot: Some(name.clone()), stream_of: None, at: None })
+                .await;
+            create(home, &name, role, &model)?;
+            if earlier.is_ok_and(|states| !states.is_empty()) {
+                output::note(format_args!(
+                    "{WARNING}warning:{WARNING:#} the log holds an earlier bot named {name}. This one goes on \
+                     with its conversations and its open work."
+                ));
+            }
+            Ok(())
+        }
         Command::List { json } => show::list(home, bot, json),
         Command::Show { name, json } => show::whole(home, name.as_deref().or(bot), json),
         Command::Set { words, unset } => set(home, bot, &words, &unset),

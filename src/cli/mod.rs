@@ -30,6 +30,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::api::OwnerToken;
 use crate::error::{Context, Result};
 use crate::home::Home;
 
@@ -131,6 +132,17 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli) -> Result<()> {
     let home = &Home::locate(cli.home.as_deref().filter(|path| !path.as_os_str().is_empty()))?;
     let bot = cli.bot.as_deref().filter(|name| !name.is_empty());
+    if let None
+    | Some(
+        Command::Init(_)
+        | Command::Bot(_)
+        | Command::Secret(_)
+        | Command::Status(_)
+        | Command::Run(_),
+    ) = cli.command
+    {
+        OwnerToken::check_not_a_guests_shell()?;
+    }
     let Some(command) = cli.command else {
         if home.bot_names()?.is_empty() {
             init::run(home, bot, init::Args::default()).await?;

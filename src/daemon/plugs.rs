@@ -1,22 +1,28 @@
 //! Connects the core to the real folders, models, channels and tools.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use secrecy::ExposeSecret;
 use stead_actors::ports::{Adapters, Channel, Folder, Model, Tools};
 use stead_events::log::Store;
 use stead_events::{ChannelSettings, ModelSettings};
 
 use super::folder::BotFolder;
-use crate::channels;
 use crate::error::{Context, Result};
 use crate::home::Home;
 use crate::models::ChatCompletions;
 use crate::tools::{ShellToken, Toolbox};
+use crate::{channels, secrets};
+
+type Holder = (String, Weak<dyn Channel>);
 
 pub struct Plugs {
     home: Home,
     model: Arc<ChatCompletions>,
     tools: Arc<Toolbox>,
+    /// Which bot is connected with each token.
+    accounts: Mutex<HashMap<blake3::Hash, Holder>>,
 }
 
 impl Plugs {
@@ -24,6 +30,7 @@ impl Plugs {
         let program = std::env::current_exe().context("cannot find the stead program")?;
         Ok(Plugs {
             home: home.clone(),
+            accounts: Mutex::default(),
             model: Arc::new(ChatCompletions::new(home.clone())),
             tools: Arc::new(Toolbox::new(home.clone(), program, shell_token)),
         })
@@ -49,10 +56,29 @@ impl Adapters for Plugs {
 
     fn channel(
         &self,
+        bot: &str,
         name: &str,
         settings: &ChannelSettings,
     ) -> std::result::Result<Arc<dyn Channel>, String> {
-        channels::connect(&self.home, name, settings)
+        let channel = channels::connect(&self.home, name, settings)?;
+        // A missing token is the channel's to report.
+        let Ok(token) = secrets::reveal(&self.home, &settings.token) else { return Ok(channel) };
+        let account =
+            blake3::hash(format!("{} {}", settings.url, token.expose_secret()).as_bytes());
+        let mut accounts = self.accounts.lock().unwrap_or_else(PoisonError::into_inner);
+        match accounts
+            .get(&account)
+            .filter(|(holder, live)| holder != bot && live.strong_count() > 0)
+        {
+            Some((holder, _)) => Err(format!(
+                "The bot {holder} already uses this {name} token, and both would answer every message. \
+                 Give each bot its own."
+            )),
+            None => {
+                accounts.insert(account, (bot.to_owned(), Arc::downgrade(&channel)));
+                Ok(channel)
+            }
+        }
     }
 
     fn tools(&self) -> Arc<dyn Tools> {

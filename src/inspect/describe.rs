@@ -55,6 +55,7 @@ pub fn describe(event: &Event) -> String {
         Event::PartConfirmed { to, message, .. } | Event::SendConfirmed { to, message, .. } => {
             format!("in {} as {message}", to.place)
         }
+        Event::SendCutShort { to } => format!("to {to}"),
         Event::SendNotFound { certain: true, .. } => "it did not arrive".to_owned(),
         Event::SendNotFound { .. } => "the platform cannot tell whether it arrived".to_owned(),
         Event::SendDeferred { to, problem, .. }

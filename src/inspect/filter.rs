@@ -85,15 +85,7 @@ fn target_in(event: &Event) -> Option<&Target> {
         Event::TurnStarted { target: to }
         | Event::TurnEnded { target: to, .. }
         | Event::WakeSet { target: to, .. }
-        | Event::ChildStarted { target: to, .. }
-        | Event::SendAttempted { to, .. }
-        | Event::PartConfirmed { to, .. }
-        | Event::SendConfirmed { to, .. }
-        | Event::SendDeferred { to, .. }
-        | Event::SendDoubted { to, .. }
-        | Event::SendNotFound { to, .. }
-        | Event::SendRefused { to, .. }
-        | Event::SendFailed { to, .. } => Some(to),
-        _ => None,
+        | Event::ChildStarted { target: to, .. } => Some(to),
+        other => other.send_target(),
     }
 }

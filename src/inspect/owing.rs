@@ -40,6 +40,10 @@ impl Query for Owing {
             for mut owed in owed(&state) {
                 if view.caller.may_see(&bot, owed.circle.as_ref()) {
                     look_into_child(view, &state, &mut owed)?;
+                    if !view.home.bot_config(&bot).exists() {
+                        (owed.waits_for, owed.problem) =
+                            ("its bot's folder, which is gone".to_owned(), None);
+                    }
                     rows.push(OwedRow {
                         bot: bot.clone(),
                         kind: owed.kind.to_owned(),

@@ -28,7 +28,7 @@ pub struct StatusReport {
 #[derive(Default, Serialize, Deserialize)]
 pub struct BotStatus {
     pub name: String,
-    /// `idle`, `working`, `held`, `down` or, with no daemon, `stopped`.
+    /// `idle`, `working`, `held`, `down`, `gone` or, with no daemon, `stopped`.
     pub state: String,
     pub model: Option<String>,
     pub owed: usize,
@@ -44,17 +44,31 @@ impl Query for Status {
 
     fn answer(&self, view: &View) -> Result<StatusReport> {
         let mut names = view.home.bot_names()?;
+        let known = view.log.bots()?.into_iter().map(|(name, _)| name);
+        let gone: Vec<_> = known.filter(|name| names.binary_search(name).is_err()).collect();
+        names.extend(gone.iter().cloned());
         if let Some(chosen) = &self.bot {
             view.bots(Some(chosen))?;
             names.retain(|name| name.eq_ignore_ascii_case(chosen));
         }
         names.retain(|name| view.caller.may_see(name, None));
+        // A bot whose folder is gone is worth a word only if it has left work undone.
+        let bots = names.into_iter().map(|name| bot_status(view, name)).filter_map(|mut bot| {
+            if gone.binary_search(&bot.name).is_ok() {
+                bot.state = "gone".to_owned();
+                bot.problems = vec![
+                    "its folder is gone, and its work waits; put the folder back under that name"
+                        .to_owned(),
+                ];
+            }
+            (bot.state != "gone" || bot.owed > 0).then_some(bot)
+        });
         let running = view.tree.is_some();
         Ok(StatusReport {
             running,
             pid: running.then(std::process::id),
             events: view.log.last_seq()?.0,
-            bots: names.into_iter().map(|name| bot_status(view, name)).collect(),
+            bots: bots.collect(),
         })
     }
 }

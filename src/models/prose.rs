@@ -60,7 +60,16 @@ impl Prose {
     }
 
     pub fn text(&self) -> &str {
-        if self.state == State::Thinking { "" } else { self.content[self.start..].trim() }
+        let text = if self.state == State::Thinking { "" } else { &self.content[self.start..] };
+        // Some templates open the thought themselves, so only its end shows. In code it is a mention.
+        match text.split_once(THINK_END) {
+            Some((thought, said))
+                if !self.content.contains(THINK) && thought.matches('`').count() % 2 == 0 =>
+            {
+                said.trim()
+            }
+            _ => text.trim(),
+        }
     }
 
     /// Whether the text holds a call that the server failed to parse. A mention of the tag, in

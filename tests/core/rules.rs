@@ -52,11 +52,14 @@ fn a_server_that_stays_away_gets_a_day_of_tries_and_its_person_two_notices() {
 }
 
 #[test]
-fn a_new_message_cuts_a_backoff_short_but_not_a_wait_that_the_server_named() {
-    for (wait_ms, asks_again) in [(None, true), (Some(30_000), false)] {
+fn a_new_message_cuts_a_backoff_short_unless_the_server_named_it_or_tries_are_few() {
+    let away = |wait_ms| Fault::Unavailable { wait_ms };
+    for (fault, asks_again) in
+        [(away(None), true), (away(Some(30_000)), false), (Fault::Broken, false)]
+    {
         let mut story = Story::new();
         story.say(1, "hi");
-        story.fail(story.attempt().unwrap(), Fault::Unavailable { wait_ms });
+        story.fail(story.attempt().unwrap(), fault);
         assert_eq!(story.say(1, "hello?").contains(&"model_asked"), asks_again);
     }
 }

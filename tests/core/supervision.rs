@@ -42,8 +42,13 @@ impl Adapters for Mined {
         Arc::new(self.clone())
     }
 
-    fn channel(&self, name: &str, settings: &ChannelSettings) -> Result<Arc<dyn Channel>, String> {
-        self.plugs.channel(name, settings)
+    fn channel(
+        &self,
+        bot: &str,
+        name: &str,
+        settings: &ChannelSettings,
+    ) -> Result<Arc<dyn Channel>, String> {
+        self.plugs.channel(bot, name, settings)
     }
 
     fn tools(&self) -> Arc<dyn Tools> {

@@ -213,3 +213,49 @@ async fn a_wake_is_owed_until_it_fires_or_is_cancelled_and_fires_once_across_a_r
         1
     );
 }
+
+#[tokio::test]
+async fn a_child_whose_model_is_wrong_reports_that_at_once() {
+    let world = family(|_| {
+        Reply::error(404, json!({"error": {"code": "model_not_found", "message": "no typo"}}))
+    })
+    .await;
+    world.say(OWNER, &start("Go."));
+    assert_holds(&world.heard("which failed").await.text, &["no typo"]);
+}
+
+#[tokio::test]
+async fn a_report_that_could_not_be_passed_on_is_not_forgotten() {
+    let world = World::running(|request| match request.text() {
+        _ if is_child(request) => {
+            Reply::text("the treasure").after(std::time::Duration::from_millis(300))
+        }
+        text if text.contains("treasure") && !text.contains("#well") => {
+            Reply::error(400, json!({"error": {"message": "no"}}))
+        }
+        _ => bot(request),
+    })
+    .await;
+    world.say(OWNER, &start("Go."));
+    world.heard("could not").await;
+    world.turn("well").await;
+    assert_holds(&world.asked("#well").await.text(), &["the treasure"]);
+}
+
+#[tokio::test]
+async fn the_owners_conversation_says_nothing_to_someone_who_is_no_longer_an_owner() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let world = family(move |_| Reply::text("#late").when(held.clone())).await;
+    world.say(
+        OWNER,
+        r#"schedule {"action": "add", "in": "1s", "note": "x", "to": "telegram:1002"}"#,
+    );
+    world.heard("only to an owner").await;
+    world.say(OWNER, &start("Go."));
+    world.heard("Started c1").await;
+    world.set("people.owners", "telegram:1005").await;
+    world.logged("settings_changed", 2).await;
+    gate.open();
+    assert_eq!(world.heard("re:late").await.chat, 1005);
+}

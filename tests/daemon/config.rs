@@ -87,3 +87,29 @@ async fn a_new_folder_becomes_a_bot_and_an_edit_to_its_brief_is_appended_as_a_no
     assert_holds(&second.fresh(), &["instructions have changed", "Speak Welsh."]);
     assert!(second.raw.starts_with(&first.raw[..first.raw.len() - 2]));
 }
+
+#[tokio::test]
+async fn a_second_bot_with_the_same_token_is_kept_off_the_channel() {
+    let world = World::running(echo).await;
+    world.turn("first").await;
+    world.add_bot("bob", TOKEN);
+    until("a word", async || {
+        world.stead(&["status"]).await.ok().contains("ada already uses this telegram token")
+    })
+    .await;
+    world.turn("second").await;
+    assert_eq!(world.all_said().await, ["re:first", "re:second"]);
+}
+
+#[tokio::test]
+async fn work_whose_folder_is_gone_is_shown_and_a_new_bot_of_that_name_is_warned_of_it() {
+    let world =
+        World::running(|request| echo(request).when(stead::standins::model::Gate::new())).await;
+    world.say(OWNER, "#stranded");
+    world.asked("#stranded").await;
+    std::fs::rename(world.path("bots/ada"), world.path("bots/eve")).unwrap();
+    assert_holds(&world.stead(&["status"]).await.ok(), &["ada  gone", "put the folder back"]);
+    assert_holds(&world.stead(&["owed"]).await.ok(), &["folder, which is gone"]);
+    assert_holds(&world.stead(&["bot", "create", "ada"]).await.err, &["earlier bot named ada"]);
+    assert!(!world.stead(&["bot", "create", "bob"]).await.err.contains("earlier"));
+}

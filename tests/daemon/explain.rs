@@ -139,6 +139,8 @@ async fn why_follows_a_reply_through_a_child_to_the_message_and_so_does_the_chat
     assert_holds(&world.heard("I said On it.").await.text, &["2 model calls", "task"]);
     assert_holds(&world.stead(&["chat", "/why"]).await.ok(), &["said nothing here"]);
     assert_eq!(world.model.requests().len(), calls);
+    world.stead(&["verify"]).await.ok();
+    world.stead(&["replay"]).await.ok();
 }
 
 #[tokio::test]

@@ -126,3 +126,29 @@ async fn a_turn_asks_at_its_step_limit_and_calls_stop_at_the_days_budget() {
     world.all_said().await;
     assert_eq!(world.model.requests().len(), 6);
 }
+
+#[tokio::test]
+async fn an_output_too_large_for_a_small_context_is_cut_to_fit_and_its_command_is_not_repeated() {
+    let world = World::running(|request| match request.last_is_result() {
+        _ if request.raw.len() > 12_000 => too_long(),
+        _ if is_summary(request) => Reply::text("THE NOTES"),
+        true => Reply::text("Counted."),
+        false => Reply::call("bash", json!({"command": "seq 100000; echo x >> runs"})),
+    })
+    .await;
+    world.set("model.context", "4096").await;
+    assert_eq!(world.stead(&["chat", "count"]).await.ok(), "Counted.\n");
+    assert_eq!(world.read("bots/ada/workspace/owner/runs"), "x\n");
+    assert_holds(&world.model.requests().pop().unwrap().fresh(), &["1\n2\n3", "[…]", "100000"]);
+}
+
+#[tokio::test]
+async fn reasoning_with_only_its_closing_tag_is_not_posted_but_a_mention_of_the_tag_is() {
+    let world =
+        World::running(|request| Reply::text(request.fresh().lines().last().unwrap())).await;
+    assert_eq!(world.stead(&["chat", "private</think> public"]).await.ok(), "public\n");
+    assert_eq!(
+        world.stead(&["chat", "Close it with `</think>`."]).await.ok(),
+        "Close it with `</think>`.\n"
+    );
+}

@@ -122,3 +122,14 @@ async fn a_send_made_with_the_daemon_down_goes_out_once_when_it_is_up() {
         .await
         .fails(2, &["no channel `slack`", "telegram"]);
 }
+
+#[tokio::test]
+async fn stop_ends_a_long_reply_that_is_still_going_out() {
+    let world = World::running(|_| Reply::text("word ".repeat(9000))).await;
+    twist_send(&world, 3, || Twist::RetryAfter(3600));
+    world.say(OWNER, "talk");
+    world.logged("send_deferred", 1).await;
+    world.say(OWNER, "/stop");
+    world.heard("Stopped.").await;
+    assert_eq!(world.all_said().await.len(), 3);
+}

@@ -14,9 +14,12 @@ pub use rehearsal::{RecordedStep, Rehearsal, Stop};
 use std::sync::Arc;
 
 use stead_events::log::{LogError, Reader};
-use stead_events::{Ask, CallId, Circle, Event, Heard, Output, Pos, Purpose, Record, StreamId};
+use stead_events::{
+    Ask, CallId, Circle, Event, Heard, Output, Pos, Purpose, Record, Settings, StreamId,
+};
 
 use crate::ports::{Entry, Profile};
+use crate::rules::CARRIED_SHARE;
 
 /// The stream that a page belongs to, with the events that are not yet committed.
 pub struct History<'h> {
@@ -48,8 +51,16 @@ impl History<'_> {
 struct Line {
     pos: Pos,
     entry: Entry,
-    /// A fresh page has the present instructions, and needs no note of how they changed.
-    outlives_page: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Plain,
+    /// How the instructions changed. A fresh page has the present ones, and needs no such note.
+    Instructions,
+    /// A report, a wake or an outcome. Nobody can be asked to say it again, so a failed turn keeps it.
+    Unrepeatable,
 }
 
 pub struct Page {
@@ -60,7 +71,8 @@ pub struct Page {
     instructions: Option<(Pos, Profile, String)>,
     lines: Vec<Line>,
     /// The open attempt is for a summary, whose answer is not part of the conversation.
-    summarising: bool,
+    /// It holds the room that the model was thought to have.
+    summarising: Option<u64>,
     cache: render::Cache,
 }
 
@@ -91,7 +103,7 @@ impl Page {
             system: None,
             instructions: None,
             lines: Vec::new(),
-            summarising: false,
+            summarising: None,
             cache: render::Cache::default(),
         };
         records.iter().rev().try_for_each(|record| page.apply(history, record))?;
@@ -104,7 +116,7 @@ impl Page {
             Event::ModelAsked(ask) => self.ask(history, pos, ask)?,
             Event::ModelAnswered { answer, .. } => {
                 let empty = answer.text.is_empty() && answer.calls.is_empty();
-                if !self.summarising && !empty {
+                if self.summarising.is_none() && !empty {
                     self.push(pos, Entry::Assistant(answer.clone()));
                     if !answer.calls.is_empty() {
                         self.push(pos, Entry::Results(Vec::new()));
@@ -115,7 +127,7 @@ impl Page {
             Event::ToolDetached { call } => self.result(*call, Output::ok(prompt::STILL_RUNNING)),
             Event::TurnEnded { outcome, forget_from, .. } => {
                 if let Some(from) = forget_from {
-                    self.lines.retain(|line| line.pos < *from || !line.outlives_page);
+                    self.lines.retain(|line| line.pos < *from || line.kind != Kind::Plain);
                     self.cache.forget_lines();
                 }
                 if let Some(note) = prompt::turn_ended(*outcome, forget_from.is_some()) {
@@ -131,15 +143,18 @@ impl Page {
     }
 
     fn ask(&mut self, history: &History, pos: Pos, ask: &Ask) -> Result<(), LogError> {
-        let Purpose::Step { hears, nudge } = &ask.purpose else {
-            self.summarising = true;
-            return Ok(());
+        let (hears, nudge) = match &ask.purpose {
+            Purpose::Step { hears, nudge } => (hears, nudge),
+            Purpose::Summary { room, .. } => {
+                self.summarising = Some(*room);
+                return Ok(());
+            }
         };
-        self.summarising = false;
+        self.summarising = None;
         self.cache.asked(pos);
         let profile = self.instruct(history, pos, ask.settings)?;
         for input in hears {
-            self.push(pos, Entry::User(prompt::heard(history, *input, &profile.settings)?));
+            self.hear(history, pos, *input, &profile.settings)?;
         }
         nudge.iter().for_each(|nudge| self.push(pos, Entry::User(prompt::nudge(*nudge))));
         Ok(())
@@ -164,7 +179,7 @@ impl Page {
                 );
                 if earlier.is_some_and(|(.., earlier)| earlier != system) {
                     let entry = Entry::User(prompt::instructions_changed(&system));
-                    self.lines.push(Line { pos: ask, entry, outlives_page: false });
+                    self.lines.push(Line { pos: ask, entry, kind: Kind::Instructions });
                 }
                 (profile, system)
             }
@@ -193,7 +208,7 @@ impl Page {
         from: Pos,
     ) -> Result<(), LogError> {
         let mut carried = std::mem::take(&mut self.lines);
-        carried.retain(|line| line.pos >= from && line.outlives_page);
+        carried.retain(|line| line.pos >= from && line.kind != Kind::Instructions);
         (self.system, self.instructions, self.cache) = (None, None, render::Cache::default());
         if !summary.is_empty() {
             self.push(Pos(0), Entry::User(prompt::summary(summary)));
@@ -202,15 +217,40 @@ impl Page {
             let Event::ModelAsked(Ask { settings, .. }) = history.record(*ask)?.event else {
                 return Err(LogError::Missing(*ask));
             };
-            let text = prompt::heard(history, *input, &history.profile(settings)?.settings)?;
-            self.push(*ask, Entry::User(text));
+            self.hear(history, *ask, *input, &history.profile(settings)?.settings)?;
+        }
+        if let Some(room) = self.summarising.filter(|_| !summary.is_empty()) {
+            carried
+                .iter_mut()
+                .for_each(|line| transcript::fit_results(&mut line.entry, room / CARRIED_SHARE));
         }
         self.lines.extend(carried);
         Ok(())
     }
 
+    fn hear(
+        &mut self,
+        history: &History,
+        ask: Pos,
+        input: Pos,
+        settings: &Settings,
+    ) -> Result<(), LogError> {
+        let record = history.record(input)?;
+        let kind = if matches!(record.event, Event::MessageReceived(_)) {
+            Kind::Plain
+        } else {
+            Kind::Unrepeatable
+        };
+        self.lines.push(Line {
+            pos: ask,
+            entry: Entry::User(prompt::heard(history, &record, settings)?),
+            kind,
+        });
+        Ok(())
+    }
+
     fn push(&mut self, pos: Pos, entry: Entry) {
-        self.lines.push(Line { pos, entry, outlives_page: true });
+        self.lines.push(Line { pos, entry, kind: Kind::Plain });
     }
 }
 

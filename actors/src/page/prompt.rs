@@ -1,7 +1,7 @@
 //! Everything that Stead itself says to a model. Each word here is paid for in every request.
 
 use stead_events::log::LogError;
-use stead_events::{Circle, Ending, Event, Message, Nudge, Pos, Settings, TurnOutcome};
+use stead_events::{Circle, Ending, Event, Message, Nudge, Record, Settings, TurnOutcome};
 
 use super::History;
 
@@ -43,8 +43,7 @@ pub fn system(settings: &Settings, brief: &str, circle: &Circle, is_child: bool)
 }
 
 /// An input as the model reads it: who it is from, then the text.
-pub fn heard(history: &History, input: Pos, settings: &Settings) -> Result<String, LogError> {
-    let record = history.record(input)?;
+pub fn heard(history: &History, record: &Record, settings: &Settings) -> Result<String, LogError> {
     let with_children;
     let (source, text) = match &record.event {
         Event::MessageReceived(message) => (sender(message, settings), &message.text),
@@ -68,7 +67,7 @@ pub fn heard(history: &History, input: Pos, settings: &Settings) -> Result<Strin
             with_children = note + &children.collect::<String>();
             (format!("your wake {name}{}", if *late { ", late" } else { "" }), &with_children)
         }
-        _ => return Err(LogError::Missing(input)),
+        _ => return Err(LogError::Missing(record.pos)),
     };
     let at = match &record.event {
         Event::MessageReceived(message) => message.sent_at,

@@ -9,7 +9,7 @@ use stead_events::log::LogError;
 use stead_events::{Digest, ModelSettings, Part, Pos, Purpose, StoredRequest};
 
 use super::transcript::transcript;
-use super::{History, Line, Page, prompt};
+use super::{History, Kind, Line, Page, prompt};
 use crate::ports::{Dialect, Entry, ToolSpec};
 
 pub struct Rendered {
@@ -51,7 +51,10 @@ impl Page {
         tools: &[ToolSpec],
     ) -> Result<Rendered, LogError> {
         if let Purpose::Summary { before, room } = *purpose {
-            let earlier = self.lines.iter().filter(|line| line.pos < before && line.outlives_page);
+            let earlier = self
+                .lines
+                .iter()
+                .filter(|line| line.pos < before && line.kind != Kind::Instructions);
             let text =
                 transcript(earlier.map(|line| &line.entry), room.try_into().unwrap_or(usize::MAX));
             let head = dialect.head(model, prompt::SUMMARY_SYSTEM, &[]);

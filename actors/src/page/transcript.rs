@@ -49,6 +49,18 @@ pub fn transcript<'e>(entries: impl Iterator<Item = &'e Entry>, room: usize) -> 
     format!("<transcript>\n{}\n</transcript>\nWrite the notes now.", lines.join("\n\n"))
 }
 
+/// Cuts the middles out of a step's results until together they fit `room`.
+pub fn fit_results(entry: &mut Entry, room: u64) {
+    let Entry::Results(results) = entry else { return };
+    let room = usize::try_from(room).unwrap_or(usize::MAX);
+    if results.iter().map(|(_, output)| output.text.len()).sum::<usize>() > room {
+        let cap = (room / results.len()).max(LINE_BYTES_MIN);
+        results
+            .iter_mut()
+            .for_each(|(_, output)| output.text = clip(&output.text, cap).into_owned());
+    }
+}
+
 fn clip(line: &str, cap: usize) -> Cow<'_, str> {
     if line.len() <= cap {
         return line.into();

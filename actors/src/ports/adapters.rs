@@ -11,7 +11,12 @@ pub trait Adapters: Send + Sync + 'static {
     fn bots(&self) -> Result<Vec<String>, String>;
     fn folder(&self, bot: &str) -> Box<dyn Folder>;
     fn model(&self, settings: &ModelSettings) -> Arc<dyn Model>;
-    fn channel(&self, name: &str, settings: &ChannelSettings) -> Result<Arc<dyn Channel>, String>;
+    fn channel(
+        &self,
+        bot: &str,
+        name: &str,
+        settings: &ChannelSettings,
+    ) -> Result<Arc<dyn Channel>, String>;
     fn tools(&self) -> Arc<dyn Tools>;
 }
 

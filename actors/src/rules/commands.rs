@@ -45,6 +45,7 @@ impl<'s> Rules<'s> {
             self.decline(circle, cause, waiting, Decline::Stopped);
         }
         stopped |= self.stop_background(circle, cause);
+        stopped |= self.cut_send_short(cause, circle, &message.target);
         if let Some(target) = self.turn(circle).map(|turn| turn.target.clone()) {
             stopped = true;
             self.end_turn(circle, cause, TurnOutcome::Stopped, None);

@@ -15,6 +15,14 @@ use super::turn::LastWord;
 /// A server's own words can name accounts and addresses, so only the owner hears them.
 const FOR_OTHERS: &str = "My model is not working as it should.";
 
+#[derive(Clone, Copy, PartialEq)]
+enum Patience {
+    /// It may well pass before anyone notices.
+    Quiet,
+    Told,
+    NeedsAPerson,
+}
+
 /// The longer of the backoff and what the server asked for.
 pub fn wait(failures: u32, asked_ms: Option<u64>) -> Duration {
     backoff(failures).max(Duration::from_millis(asked_ms.unwrap_or(0)).min(ASKED_WAIT_MAX))
@@ -28,13 +36,20 @@ impl Rules<'_> {
             Fault::Unavailable { wait_ms } => {
                 let wait = wait(failures, wait_ms);
                 let tell = failures >= QUIET_TRIES_MAX || wait > backoff(u32::MAX);
-                self.hold(circle, problem, self.now + wait, tell);
+                self.hold(
+                    circle,
+                    problem,
+                    self.now + wait,
+                    if tell { Patience::Told } else { Patience::Quiet },
+                );
             }
-            Fault::Setup => self.hold(circle, problem, self.now + backoff(failures), true),
+            Fault::Setup => {
+                self.hold(circle, problem, self.now + backoff(failures), Patience::NeedsAPerson)
+            }
             Fault::OverBudget => {
                 let midnight =
                     self.settings().map(|settings| settings.zone.midnight_after(self.now));
-                self.hold(circle, problem, midnight.unwrap_or(self.now), true);
+                self.hold(circle, problem, midnight.unwrap_or(self.now), Patience::NeedsAPerson);
             }
             Fault::Broken => self.retry_or_fail(circle, problem, true),
             Fault::TooLong => self.retry_or_fail(circle, problem, false),
@@ -48,14 +63,16 @@ impl Rules<'_> {
     }
 
     /// Keeps the work for a fault that costs nothing to try again.
-    fn hold(&mut self, circle: &Circle, problem: &str, until: Time, tell: bool) {
+    fn hold(&mut self, circle: &Circle, problem: &str, until: Time, patience: Patience) {
         let Some(conversation) = self.conversation(circle) else { return };
         let optional = conversation.page_turn.is_some_and(|order| !order.needed);
-        if optional || conversation.call.failures >= PATIENT_TRIES_MAX {
+        // Nobody would hear that a child waits, so it reports a fault that a person must mend.
+        let unheard = self.is_child() && patience == Patience::NeedsAPerson;
+        if optional || unheard || conversation.call.failures >= PATIENT_TRIES_MAX {
             return self.give_up(circle, problem, false);
         }
         self.follow(circle, Event::RetrySet { until });
-        if tell {
+        if patience != Patience::Quiet {
             self.tell_of_delay(circle, problem);
         }
     }
@@ -81,6 +98,10 @@ impl Rules<'_> {
         let problem = if circle.is_owner() { problem } else { FOR_OTHERS };
         let text = match self.is_child() {
             true => format!("I could not finish. {problem}"),
+            false if turn.asker().is_none() => format!(
+                "I have a report or a reminder for you, and could not pass it on. {problem}\nAsk me \
+                 about it."
+            ),
             false => format!(
                 "I could not answer. {problem}\nPlease ask again. If it keeps failing, /new starts \
                  a fresh page."

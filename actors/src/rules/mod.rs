@@ -20,6 +20,7 @@ mod wakes;
 pub use effects::{Effect, deadline, has_open_attempts, pending};
 pub use outbox::check_send;
 pub use owed::{Owed, owed};
+pub(crate) use page_turn::CARRIED_SHARE;
 
 use std::sync::Arc;
 

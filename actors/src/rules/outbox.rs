@@ -3,7 +3,9 @@
 use stead_events::limits::{
     LANE_MAX, PATIENT_TRIES_MAX, SEND_REPEATS_MAX, SEND_SETTLES, SEND_UNKNOWNS_MAX,
 };
-use stead_events::{Address, Circle, Event, Person, Place, Pos, Post, SendId, Target, Time};
+use stead_events::{
+    Address, Circle, Event, Person, Place, Pos, Post, SendId, Settings, Standing, Target, Time,
+};
 use stead_snapshots::{Outgoing, SendStatus, State};
 
 use super::Rules;
@@ -39,6 +41,11 @@ pub fn check_send(
     Ok(())
 }
 
+/// Whether all who can read `place` may read the owner's conversation.
+pub fn is_owners(settings: &Settings, place: &Place) -> bool {
+    settings.single_conversation || settings.standing(place) == Standing::Owner
+}
+
 /// When the next attempt, or the look-up, may start. None while an attempt is in flight.
 pub fn due_at(send: &Outgoing) -> Option<Time> {
     let progress = &send.progress;
@@ -52,6 +59,17 @@ pub fn due_at(send: &Outgoing) -> Option<Time> {
 }
 
 impl Rules<'_> {
+    /// Where words from a turn for `target` may go. Work can outlast the settings that it began
+    /// under, and what the owner's conversation knows must not reach someone who has left it (P8).
+    pub(super) fn audience(&self, circle: &Circle, target: &Target) -> Target {
+        let Some(settings) = self.settings().filter(|_| circle.is_owner()) else {
+            return target.clone();
+        };
+        let trusted =
+            [target, &settings.home].into_iter().find(|to| is_owners(&settings, &to.place));
+        trusted.cloned().unwrap_or(Address::terminal().into())
+    }
+
     /// Queues the bot's own words. `origin` is where it was asked for, if a tool call sent it.
     pub(super) fn post(&mut self, circle: &Circle, cause: Pos, post: Post, origin: Option<Target>) {
         self.queue(circle, cause, post, origin, false);
@@ -91,7 +109,34 @@ impl Rules<'_> {
         }
     }
 
+    /// Lets the send in hand for `target` finish its present part, and no more. True if it is a long one.
+    pub(super) fn cut_send_short(&mut self, cause: Pos, circle: &Circle, target: &Target) -> bool {
+        let here = |send: &&Outgoing| send.to == *target && send.circle.as_ref() == Some(circle);
+        let Some(Outgoing { to, part, .. }) = self.first_send(&target.place).filter(here).cloned()
+        else {
+            return false;
+        };
+        self.emit(circle, cause, Event::SendCutShort { to });
+        part > 0
+    }
+
+    fn drop_cut_sends(&mut self) {
+        let firsts = self.state.outbox.values().filter_map(|lane| lane.front());
+        let cut = firsts.filter(|send| {
+            send.cut_short && send.part > 0 && send.progress.status == SendStatus::Ready
+        });
+        for Outgoing { id, to, circle, last, .. } in cut.cloned().collect::<Vec<_>>() {
+            let problem = "The rest of it was stopped.".to_owned();
+            self.emit(
+                &circle.unwrap_or_else(Circle::owner),
+                last,
+                Event::SendFailed { id, to, problem },
+            );
+        }
+    }
+
     pub(super) fn advance_outbox(&mut self) {
+        self.drop_cut_sends();
         let firsts = self.state.outbox.values().filter_map(|lane| lane.front());
         let ready = firsts.filter(|send| {
             send.progress.status == SendStatus::Ready

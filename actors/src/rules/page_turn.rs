@@ -8,6 +8,8 @@ use super::Rules;
 
 /// Text takes about four bytes a token and dense data two, which leaves room for the summary.
 const SAFE_BYTES_PER_TOKEN: u64 = 2;
+/// The steps that a fresh page carries over take up one part in this many of the room.
+pub const CARRIED_SHARE: u64 = 3;
 /// No model has less room than this.
 const ROOM_MIN: u64 = 2048;
 
@@ -63,18 +65,17 @@ impl Rules<'_> {
     }
 
     /// Carries over as many of the latest steps as fit a third of the room, each with all its results.
+    /// The last one always goes, its results cut to fit: a model that cannot see it would repeat it.
     fn order_page_turn(&mut self, circle: &Circle, room: u64, needed: bool) {
         let mut from = self.state.next;
         if let Some(turn) = self.turn(circle).filter(|turn| turn.pages_turned == 0) {
             let mut bytes = 0;
-            // A step whose calls are still to run cannot be left behind.
-            let mut unfinished = !turn.calls.is_empty();
-            for step in turn.steps.iter().rev() {
+            for (age, step) in turn.steps.iter().rev().enumerate() {
                 bytes += step.bytes;
-                if bytes > room / 3 && !unfinished {
+                if bytes > room / CARRIED_SHARE && age > 0 {
                     break;
                 }
-                (from, unfinished) = (step.answer, false);
+                from = step.answer;
             }
         }
         self.follow(circle, Event::PageTurnOrdered(PageTurn { from, room, needed }));

@@ -43,7 +43,7 @@ impl Rules<'_> {
         buttons: &[String],
     ) -> Result<String, String> {
         let turn = self.turn(circle).ok_or("The turn has ended.")?;
-        let to = to.clone().unwrap_or_else(|| turn.target.clone());
+        let to = to.clone().unwrap_or_else(|| self.audience(circle, &turn.target));
         check_send(self.state, circle, turn.asker(), &to)?;
         let result = match to == turn.target {
             true => "Queued. Do not repeat it in your final text, which may be empty.".to_owned(),

@@ -101,7 +101,9 @@ impl Rules<'_> {
 
     /// Ends the turn with a reply in its place or, for a child, with a report to its bot.
     pub(super) fn conclude(&mut self, circle: &Circle, last_word: LastWord) {
-        let Some(target) = self.turn(circle).map(|turn| turn.target.clone()) else { return };
+        let Some(target) = self.turn(circle).map(|turn| self.audience(circle, &turn.target)) else {
+            return;
+        };
         let cause = self.last(circle);
         let (text, outcome, ending, forget_from) = match last_word {
             LastWord::Answer(text) => {

@@ -1,9 +1,12 @@
 //! Wakes: notes that a bot leaves for itself. Each fires once, in the circle that set it.
 
+use std::sync::Arc;
+
 use stead_events::limits::{WAKE_LATE_AFTER, WAKES_MAX};
-use stead_events::{Circle, Event, Pos, Schedule, Time, Zone};
+use stead_events::{Circle, Event, Pos, Schedule, Settings, Time, Zone};
 use stead_snapshots::{Child, State, Wake};
 
+use super::outbox::is_owners;
 use super::{Rules, check_send, may_read};
 
 pub fn local_time(state: &State, time: Time) -> String {
@@ -42,6 +45,12 @@ impl Rules<'_> {
                 }
                 let turn = self.turn(circle).ok_or("The turn has ended.")?;
                 let target = to.clone().unwrap_or_else(|| turn.target.clone());
+                let wider = |settings: Arc<Settings>| {
+                    circle.is_owner() && !is_owners(&settings, &target.place)
+                };
+                if to.is_some() && self.settings().is_some_and(wider) {
+                    return Err("A wake set here answers only to an owner. Leave out `to`, and use `send` when it fires.".to_owned());
+                }
                 check_send(self.state, circle, turn.asker(), &target)?;
                 let result = format!("Set {name} for {}.", local_time(self.state, *due));
                 self.emit(

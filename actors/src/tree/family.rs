@@ -90,7 +90,7 @@ impl Outside for Family {
         if let Some((_, channel)) = channels.get(name).filter(|(used, _)| used == settings) {
             return Ok(channel.clone());
         }
-        let channel = self.shared.adapters.channel(name, settings)?;
+        let channel = self.shared.adapters.channel(&self.name, name, settings)?;
         channels.insert(name.to_owned(), (settings.clone(), channel.clone()));
         Ok(channel)
     }

@@ -220,6 +220,10 @@ pub enum Event {
         to: Target,
         problem: String,
     },
+    /// `/stop` came while this place's first send was going out. No further part of it follows.
+    SendCutShort {
+        to: Target,
+    },
     SendFailed {
         id: SendId,
         to: Target,
@@ -277,6 +281,22 @@ pub enum Event {
 
 impl Event {
     pub const KINDS: &[&str] = <Event as strum::VariantNames>::VARIANTS;
+
+    /// Where the send is going, if this is news of one that is already queued.
+    pub fn send_target(&self) -> Option<&Target> {
+        match self {
+            Event::SendAttempted { to, .. }
+            | Event::PartConfirmed { to, .. }
+            | Event::SendConfirmed { to, .. }
+            | Event::SendDeferred { to, .. }
+            | Event::SendDoubted { to, .. }
+            | Event::SendNotFound { to, .. }
+            | Event::SendRefused { to, .. }
+            | Event::SendCutShort { to }
+            | Event::SendFailed { to, .. } => Some(to),
+            _ => None,
+        }
+    }
 
     pub fn kind(&self) -> &'static str {
         self.into()

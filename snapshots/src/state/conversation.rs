@@ -82,7 +82,7 @@ pub struct Step {
 pub struct ModelCall {
     pub attempt: Option<Attempt>,
     pub retry_at: Option<Time>,
-    /// The server, or the budget, set that time. A new message does not bring it forward.
+    /// The server set that time, or the tries are few. A new message does not bring it forward.
     pub retry_is_firm: bool,
     pub failures: u32,
     /// Those of the failures that may have cost money.
@@ -232,7 +232,7 @@ impl Conversation {
         let turn = self.turn.as_mut().filter(|_| self.page_turn.is_none());
         if answer.text.is_empty() && (answer.calls.is_empty() || turn.is_none()) {
             self.call.attempt = None;
-            (self.call.failures, self.call.retry_is_firm) = (self.call.failures + 1, false);
+            (self.call.failures, self.call.retry_is_firm) = (self.call.failures + 1, true);
             self.call.paid_failures += 1;
             return turn.into_iter().for_each(|turn| turn.nudge = Some(Nudge::Empty));
         }
@@ -256,7 +256,10 @@ impl Conversation {
         self.call.failures += 1;
         self.call.paid_failures +=
             u32::from(matches!(fault, Fault::Broken | Fault::TooLong | Fault::Overflow { .. }));
-        self.call.retry_is_firm = matches!(fault, Fault::Unavailable { wait_ms: Some(_) });
+        self.call.retry_is_firm = !matches!(
+            fault,
+            Fault::Unavailable { wait_ms: None } | Fault::Setup | Fault::OverBudget
+        );
         if let (Fault::TooLong, None, Some(turn)) = (fault, self.page_turn, &mut self.turn) {
             turn.nudge = Some(Nudge::TooLong);
         }

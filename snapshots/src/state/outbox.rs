@@ -18,6 +18,7 @@ pub struct Outgoing {
     /// The last event about it.
     pub last: Pos,
     pub part: u32,
+    pub cut_short: bool,
     pub progress: Progress,
 }
 
@@ -71,9 +72,9 @@ impl Progress {
 }
 
 pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &Record) {
-    let to = match &record.event {
+    match &record.event {
         Event::SendQueued { id, post, origin, .. } => {
-            return outbox.entry(post.to.place.clone()).or_default().push_back(Outgoing {
+            outbox.entry(post.to.place.clone()).or_default().push_back(Outgoing {
                 id: id.clone(),
                 queued: record.pos,
                 since: record.at,
@@ -82,6 +83,7 @@ pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &
                 origin: origin.clone(),
                 last: record.pos,
                 part: 0,
+                cut_short: false,
                 progress: Progress::default(),
             });
         }
@@ -94,18 +96,10 @@ pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &
                     _ => {}
                 }
             }
-            return;
         }
-        Event::SendAttempted { to, .. }
-        | Event::PartConfirmed { to, .. }
-        | Event::SendConfirmed { to, .. }
-        | Event::SendDeferred { to, .. }
-        | Event::SendDoubted { to, .. }
-        | Event::SendNotFound { to, .. }
-        | Event::SendRefused { to, .. }
-        | Event::SendFailed { to, .. } => to,
-        _ => return,
-    };
+        _ => {}
+    }
+    let Some(to) = record.event.send_target() else { return };
     let Some(lane) = outbox.get_mut(&to.place) else { return };
     if let Event::SendConfirmed { .. } | Event::SendFailed { .. } = record.event {
         lane.pop_front();
@@ -124,6 +118,7 @@ fn evolve_first(send: &mut Outgoing, record: &Record) {
         Event::SendAttempted { .. } => {
             progress.status = SendStatus::Sending { attempt: record.pos }
         }
+        Event::SendCutShort { .. } => send.cut_short = true,
         Event::PartConfirmed { .. } => {
             (send.part, *progress) = (send.part + 1, Progress::default())
         }

@@ -16,7 +16,8 @@ fn conversation<'s>(state: &'s State, record: &Record) -> Option<&'s Conversatio
 }
 
 fn waits(state: &State, record: &Record, input: Pos) -> bool {
-    conversation(state, record).is_some_and(|c| c.waiting.iter().any(|w| w.pos == input))
+    conversation(state, record)
+        .is_some_and(|c| c.waiting.iter().chain(&c.questions).any(|w| w.pos == input))
 }
 
 /// Whether `record` may follow on `state`.

@@ -22,7 +22,11 @@ pub fn each_arrives_once_or_fails_visibly(evidence: &Evidence) {
             let failed = matches!(end.event, Event::SendFailed { .. });
             let next = records.get(end.pos.0 as usize + 1).map(|record| &record.event);
             let told = matches!(next, Some(Event::SendQueued { notice: true, .. }));
-            assert!(told || !failed, "P7: a send failed and nobody was told: {post:?}");
+            // Whoever says /stop is answered, and knows why the rest of a long send does not come.
+            let stopped = records[index..end.pos.0 as usize].iter().any(
+                |record| matches!(&record.event, Event::SendCutShort { to } if *to == post.to),
+            );
+            assert!(told || stopped || !failed, "P7: a send failed and nobody was told: {post:?}");
             for part in 0..parts(&post.text) {
                 let parcels = evidence.world.posts.iter().map(|posted| &posted.parcel);
                 let mut copies = parcels.filter(|parcel| (&parcel.id, parcel.part) == (id, part));

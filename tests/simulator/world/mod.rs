@@ -116,7 +116,7 @@ impl Adapters for Ports {
         Arc::new(self.clone())
     }
 
-    fn channel(&self, _: &str, _: &ChannelSettings) -> Result<Arc<dyn Channel>, String> {
+    fn channel(&self, _: &str, _: &str, _: &ChannelSettings) -> Result<Arc<dyn Channel>, String> {
         unreachable!("only the actor tree connects channels")
     }
 
