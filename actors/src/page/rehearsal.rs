@@ -78,7 +78,11 @@ impl Rehearsal {
                     };
                     let settings = history.profile(ask.settings)?.settings;
                     for input in hears {
-                        step.joined.push(prompt::heard(history, *input, &settings)?);
+                        step.joined.push(prompt::heard(
+                            history,
+                            &history.record(*input)?,
+                            &settings,
+                        )?);
                     }
                 }
                 Event::ModelAnswered { attempt, answer } => {
@@ -111,7 +115,7 @@ impl Rehearsal {
             let settings = history.profile(settings)?.settings;
             page.system = Some(prompt::system(&settings, brief, circle, is_child));
             // Notes of edits to the old brief would overrule the new one.
-            page.lines.retain(|line| line.outlives_page);
+            page.lines.retain(|line| line.kind != super::Kind::Instructions);
         }
         Ok(Some(Rehearsal {
             is_child,
