@@ -16,3 +16,4 @@ pub mod models;
 pub mod secrets;
 pub mod standins;
 pub mod tools;
+pub mod upkeep;

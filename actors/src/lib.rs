@@ -8,6 +8,7 @@ pub mod replay;
 pub mod rules;
 pub mod tree;
 
+pub use page::escape;
 pub use page::{RecordedStep, Rehearsal, Stop};
 
 fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {

@@ -26,4 +26,5 @@ pub const SCHEMA: u64 = xxh3_64(include_bytes!("id.rs"))
     ^ xxh3_64(include_bytes!("time/mod.rs"))
     ^ xxh3_64(include_bytes!("event/child.rs"))
     ^ xxh3_64(include_bytes!("event/model.rs"))
+    ^ xxh3_64(include_bytes!("event/restated.rs"))
     ^ xxh3_64(include_bytes!("event/tool.rs"));

@@ -177,6 +177,14 @@ pub const SNAPSHOT_BYTES_MAX: usize = 256 * MIB;
 pub const LOG_CACHE_BYTES: usize = 16 * MIB;
 /// Batches that wait for the writer, and that one commit takes. Past this, actors wait.
 pub const GROUP_COMMIT_MAX: usize = 1024;
+/// Events or rows that a copy of the log takes in one commit. Bots wait for about one such step.
+pub const REWRITE_STEP: u64 = 8192;
+/// Requests that a redaction keeps at hand to build the next ones on. Past this, it reads them again.
+pub const REDACT_CACHE_BYTES: usize = 32 * MIB;
+/// A shorter text is in too many words to be what was meant. `redact` refuses it.
+pub const REDACT_BYTES_MIN: usize = 4;
+/// A copy that was cut short is taken for the text if this much of it is left.
+pub const REDACT_PIECE_BYTES_MIN: usize = 12;
 
 const _: () = assert!(CHILD_COMMANDS_MAX < COMMANDS_MAX);
 const _: () = assert!(OUTPUT_SHOWN_BYTES_MAX < OUTPUT_KEPT_BYTES_MAX);

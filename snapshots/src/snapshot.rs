@@ -14,6 +14,7 @@ const FINGERPRINT: u64 = stead_events::SCHEMA
     ^ hash(include_bytes!("state/mod.rs"))
     ^ hash(include_bytes!("state/children.rs"))
     ^ hash(include_bytes!("state/conversation.rs"))
+    ^ hash(include_bytes!("state/held.rs"))
     ^ hash(include_bytes!("state/outbox.rs"))
     ^ hash(include_bytes!("state/wakes.rs"));
 
@@ -69,14 +70,16 @@ pub fn load(log: &Reader, stream: StreamId, end: Pos) -> Result<Loaded, LogError
             _ => loaded.damaged.push(pos),
         }
     }
+    let start = log.start_of(stream)?;
     for logged in log.stream(stream, loaded.snapshot..end)? {
         let record = logged?.record;
-        if record.pos != loaded.state.next {
+        if record.pos != loaded.state.next && record.pos >= start {
             return Err(LogError::Missing(loaded.state.next));
         }
         evolve(&mut loaded.state, &record);
         let next = loaded.state.next;
-        if next.0.is_multiple_of(16 * SNAPSHOT_EVERY) || loaded.damaged.contains(&next) {
+        let due = next.0.is_multiple_of(16 * SNAPSHOT_EVERY) || loaded.damaged.contains(&next);
+        if due && next >= start {
             loaded.fresh.push((next, encode(&loaded.state)));
         }
     }

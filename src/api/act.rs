@@ -33,6 +33,10 @@ pub enum Deed {
     StopChildren(Option<ChildId>),
     /// An input that was set aside.
     Retry(Seq),
+    /// The work that a restore has held.
+    Release {
+        drop: bool,
+    },
 }
 
 impl Act {
@@ -71,6 +75,7 @@ impl Act {
             Deed::Send(_) => "send",
             Deed::StopChildren(_) => "stop",
             Deed::Retry(_) => "retry",
+            Deed::Release { .. } => "release",
         };
         format!("cli:{kind}:{}:{}", caller.circle(), self.id)
     }
@@ -78,7 +83,7 @@ impl Act {
     /// Where the act is in the log, if it is.
     pub fn logged(&self, log: &Reader, stream: StreamId, caller: &Caller) -> Result<Option<Seq>> {
         let pos = log.keyed(stream, &self.key(caller))?;
-        Ok(pos.map(|pos| log.seq_of(Ref { stream, pos })).transpose()?)
+        Ok(pos.map(|pos| log.trace(Ref { stream, pos })).transpose()?)
     }
 
     /// `state` is only loaded for an act that needs it, so a message reaches even a damaged bot's mail.
@@ -114,6 +119,7 @@ impl Act {
                 }
                 Event::StopRequested { child }
             }
+            Deed::Release { drop } => caller.must_be_owner().map(|()| Event::Released { drop })?,
             Deed::Retry(seq) => {
                 caller.must_be_owner()?;
                 let event = log.event(seq)?.filter(|logged| logged.stream == stream);

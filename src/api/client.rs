@@ -14,6 +14,7 @@ use crate::daemon::Plugs;
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use crate::index::{Lookup, Step};
+use crate::upkeep::{Done, Job};
 
 /// How long another process may hold the file without answering on the socket.
 const BUSY_MAX: Duration = Duration::from_secs(15);
@@ -57,6 +58,14 @@ impl Client {
             },
         )
         .await
+    }
+
+    pub async fn upkeep(&mut self, job: &Job) -> Result<Done> {
+        let offline = async |home: &Home| {
+            let log = home.log();
+            job.run(home, &if log.exists() { Store::open(&log) } else { Store::empty() }?, |_| {})
+        };
+        self.either(|| Request::Upkeep(job.clone()), offline).await
     }
 
     /// Waits for the log to grow past `after`, or for a draft. None, after a pause, if no daemon runs.

@@ -6,7 +6,7 @@
 mod act;
 mod caller;
 mod client;
-mod offline;
+pub(crate) mod offline;
 pub mod wire;
 
 pub use act::{Act, Deed};

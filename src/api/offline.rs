@@ -6,6 +6,7 @@ use std::sync::Arc;
 use stead_actors::engine::{Engine, Fatal, Host, Work};
 use stead_actors::ports::Adapters;
 use stead_actors::rules::{Effect, Moment};
+use stead_events::limits::STRIKES_MAX;
 use stead_events::log::{Batch, LogError, Receipt, Store};
 use stead_events::{Event, Seq, StreamId, Time};
 
@@ -64,6 +65,28 @@ pub async fn act(store: Store, adapters: Arc<dyn Adapters>, act: &Act) -> Result
     engine.take(&mut host, input).await?;
     engine.flush(&mut host).await?;
     logged()
+}
+
+/// Holds all that a bot has open, or has waiting in its mail.
+pub async fn hold(store: &Arc<Store>, adapters: &Arc<dyn Adapters>, bot: StreamId) -> Result<()> {
+    let mut host = Standstill(store.clone());
+    let mut try_once = async || {
+        let mut engine = Engine::load(store.clone(), adapters.clone(), bot)?;
+        engine.take(&mut host, Event::Halted {}.into()).await?;
+        while engine.take_mail(&mut host).await? {
+            engine.flush(&mut host).await?;
+        }
+        engine.take(&mut host, Event::Restored {}.into()).await?;
+        engine.flush(&mut host).await
+    };
+    // A letter that crashes the bot is set aside after some tries.
+    for _ in 0..2 * STRIKES_MAX {
+        match try_once().await {
+            Err(Fatal::Panic(_)) => {}
+            outcome => return Ok(outcome?),
+        }
+    }
+    Ok(try_once().await?)
 }
 
 impl From<Fatal> for Error {

@@ -14,6 +14,7 @@ use tokio::net::{UnixListener, UnixStream};
 use super::{Act, AnyQuery};
 use crate::home::Home;
 use crate::index::Lookup;
+use crate::upkeep::Job;
 
 /// JSON can spell one byte as six.
 pub const REQUEST_BYTES_MAX: u64 = 8 * MESSAGE_BYTES_MAX as u64;
@@ -40,6 +41,8 @@ pub enum Request {
         after: Seq,
         drafts_of: Option<String>,
     },
+    /// Answered with what was done, once it is.
+    Upkeep(Job),
     Stop,
 }
 

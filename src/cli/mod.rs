@@ -1,5 +1,6 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
+mod backup;
 pub mod bot;
 mod browser;
 mod chat;
@@ -11,9 +12,13 @@ mod log;
 pub mod output;
 mod owed;
 mod pager;
+mod prune;
+mod redact;
 mod rehearse;
+mod release;
 mod replay;
 mod request;
+mod restore;
 mod rows;
 mod search;
 pub mod secret;
@@ -95,6 +100,16 @@ enum Command {
     Search(search::Args),
     /// Kill a busy daemon again and again in a scratch home, and count what is lost or doubled
     Drill(drill::Args),
+    /// Save the whole home in one archive, while it runs
+    Backup(backup::Args),
+    /// Fill an empty home from a backup, with its open work held
+    Restore(restore::Args),
+    /// Let the work that a restore has held go on, or drop it
+    Release(release::Args),
+    /// Remove a message or a text from all history
+    Redact(redact::Args),
+    /// Drop old history
+    Prune(prune::Args),
     /// Create, list, show and change bots
     Bot(bot::Args),
     /// Keep keys and tokens in files
@@ -171,6 +186,11 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Sql(args) => sql::run(home, bot, args).await,
         Command::Search(args) => search::run(home, bot, args).await,
         Command::Drill(args) => drill::run(args).await,
+        Command::Backup(args) => backup::run(home, args).await,
+        Command::Restore(args) => restore::run(home, args).await,
+        Command::Release(args) => release::run(home, bot, args).await,
+        Command::Redact(args) => redact::run(home, args).await,
+        Command::Prune(args) => prune::run(home, bot, args).await,
         Command::Bot(args) => bot::run(home, bot, args).await,
         Command::Secret(args) => secret::run(home, bot, args).await,
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -158,6 +158,30 @@ pub fn progress(doing: &'static str, wanted: bool) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{bar:24.cyan/dim} {percent}% {msg}");
     let bar = if wanted { ProgressBar::no_length() } else { ProgressBar::hidden() };
     Ok(bar.with_style(style.context("cannot draw a bar")?).with_message(doing))
+}
+
+/// Asks before a change that cannot be undone. Only a terminal can be asked.
+pub fn confirm(question: &str, yes: bool) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        let error = Error::usage("nothing was changed").cause("there is no terminal to ask on");
+        return Err(error.hint("add --yes"));
+    }
+    let agreed = cliclack::confirm(question).interact().context("nothing was changed")?;
+    agreed.then_some(()).ok_or_else(|| Error::failed("nothing was changed"))
+}
+
+/// Shows on a terminal that `work` goes on, and for how long it has.
+pub async fn busy<T>(doing: &'static str, work: impl Future<Output = T>) -> T {
+    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(style).with_message(doing);
+    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    let outcome = work.await;
+    spinner.finish_and_clear();
+    outcome
 }
 
 pub fn report(error: &Error) {

@@ -45,9 +45,11 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
     let _pager = (args.step && !args.json).then(super::pager::start);
     let bar = output::progress("replaying", !args.step)?;
     let (mut inputs, mut decisions, mut first) = (0, 0, None);
+    let mut redacted = 0;
     loop {
         let page = client.ask(query.clone()).await?;
         (inputs, decisions) = (inputs + page.inputs, decisions + page.decisions);
+        redacted += page.redacted;
         bar.set_length(page.events);
         bar.set_position(inputs + decisions);
         for step in page.steps {
@@ -65,6 +67,11 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
         query.bookmark = next;
     }
     bar.finish_and_clear();
+    if redacted > 0 {
+        output::note(format_args!(
+            "Inputs passed over, as a redaction has changed them: {redacted}."
+        ));
+    }
 
     if args.json {
         let difference = first.as_ref().map(step_json);

@@ -33,6 +33,9 @@ pub struct Args {
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
     let request = Client::new(home).ask(RequestAt(Seq(args.seq))).await?;
+    if matches!(&request.ask.event, stead_events::Event::ModelAsked(ask) if ask.request.redacted) {
+        output::note("This request has been redacted since it was sent.");
+    }
     if !args.pretty && !args.breakdown {
         return exact(&request.body);
     }

@@ -1,6 +1,6 @@
 //! `stead show`.
 
-use stead_events::{Seq, Zone};
+use stead_events::{Event, Seq, Zone};
 
 use super::output::{self, ACCENT, BOLD};
 use crate::api::Client;
@@ -18,17 +18,26 @@ pub struct Args {
 }
 
 pub async fn run(home: &Home, args: Args) -> Result<()> {
-    let row = Client::new(home).ask(Show(Seq(args.seq))).await?;
+    let mut client = Client::new(home);
+    let row = client.ask(Show(Seq(args.seq))).await?;
     if args.json {
         return output::json(&row.to_json());
     }
+    let cause = match row.cause {
+        None => "none: it came from outside".to_owned(),
+        // A cause in another circle is not for everyone to read.
+        Some(seq) => match client.ask(Show(seq)).await.map(|cause| cause.event) {
+            Ok(Event::StateRestated(_)) => format!("pruned (see {seq})"),
+            _ => seq.to_string(),
+        },
+    };
     let _pager = super::pager::start();
     output::line(format_args!("{ACCENT}{}{ACCENT:#} {BOLD}{}{BOLD:#}", row.seq, row.event.kind()))?;
     output::tree(&serde_json::json!({
         "at": Zone::of_this_machine().format(row.at, "%Y-%m-%d %H:%M:%S%.3f %:z"),
         "bot": row.who(),
         "circle": row.circle,
-        "cause": row.cause.map_or("none: it came from outside".to_owned(), |seq| seq.to_string()),
+        "cause": cause,
         "data": row.data(),
     }))
 }

@@ -2,7 +2,7 @@
 
 mod folder;
 mod launch;
-mod lock;
+pub(crate) mod lock;
 mod plugs;
 mod server;
 
@@ -47,6 +47,7 @@ pub async fn run(home: &Home) -> Result<()> {
     let listener =
         wire::listen(home).context(format_args!("cannot listen in {}", home.run().display()))?;
     let store = Arc::new(open_log(home).await?);
+    crate::upkeep::tidy(home)?;
     let minter = token.clone();
     let plugs = Plugs::new(home, Arc::new(move |bot: &str, circle: &_| minter.mint(bot, circle)))?;
     plugs.recall_from(store.clone());

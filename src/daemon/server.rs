@@ -111,6 +111,15 @@ impl Server {
                 };
                 json(serde_json::to_value(self.watch(after, stream, drafts).await))
             }
+            Request::Upkeep(job) => {
+                caller.must_be_owner()?;
+                let (server, runtime) = (self.clone(), tokio::runtime::Handle::current());
+                let done = tokio::task::spawn_blocking(move || {
+                    let Server { home, tree, .. } = &*server;
+                    job.run(home, tree.store(), |streams| runtime.block_on(tree.reload(streams)))
+                });
+                json(serde_json::to_value(done.await.context("the job failed")??))
+            }
             Request::Stop => caller.must_be_owner().map(|()| Value::Null),
         }
     }

@@ -50,13 +50,14 @@ pub fn one_batch(lock: &Lock, log: &Reader) -> Result<(Connection, Option<Step>)
     Ok((index, (through < last).then(behind)))
 }
 
-/// Differs for a log that has lost its start, or that has another event at `seq`.
+/// Differs for a log that has been rewritten, or that has another event at `seq`.
 fn witness(log: &Reader, seq: Seq) -> Result<String, LogError> {
     let event = match log.event(seq) {
         Err(LogError::Damaged(_)) => None,
         event => Some(event?),
     };
-    Ok(blake3::hash(format!("{} {event:?}", first_seq(log)?).as_bytes()).to_string())
+    Ok(blake3::hash(format!("{} {} {event:?}", first_seq(log)?, log.rewrites()?).as_bytes())
+        .to_string())
 }
 
 fn first_seq(log: &Reader) -> Result<Seq, LogError> {

@@ -12,6 +12,14 @@ pub fn describe(event: &Event) -> String {
         Event::Resumed { .. } => "picks up the work that was open".to_owned(),
         Event::InputSetAside { input, problem } => format!("{}: {problem}", input.event.kind()),
 
+        Event::Redacted { events } => format!("a text was removed from {events} events"),
+        Event::Pruned { before, events } => format!("{events} events from before {before}"),
+        Event::StateRestated(_) => "stands for the history that was pruned".to_owned(),
+        Event::Restored {} => "from a backup; open work is held".to_owned(),
+        Event::Released { drop: false } => "the held work goes on".to_owned(),
+        Event::Released { drop: true } => "the held work is dropped".to_owned(),
+        Event::MessageHeld { .. } => "it was sent before the restore".to_owned(),
+
         Event::MessageReceived(message) if message.direct => {
             format!("{}: {}", message.person, message.text)
         }

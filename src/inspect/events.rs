@@ -179,6 +179,11 @@ impl View<'_> {
         let error = Error::usage(format!("there is no event {seq}"));
         Err(match self.log.last_seq()? {
             Seq(0) => error.cause("the log is empty"),
+            last if (Seq(1)..last).contains(&seq) => {
+                let next = self.log.events(seq..Seq(u64::MAX))?.next().transpose()?;
+                let next = next.map_or(last, |logged| logged.seq);
+                error.cause("it has been pruned").hint(format!("the next is {next}"))
+            }
             last => error.hint(format!("the nearest is {}", seq.clamp(Seq(1), last))),
         })
     }

@@ -70,7 +70,7 @@ impl Query for Owing {
 fn look_into_child(view: &View, state: &State, item: &mut Owed) -> Result<()> {
     let child =
         state.children.values().find(|child| child.is_working() && child.changed == item.pos);
-    if let Some(child) = child
+    if let Some(child) = child.filter(|_| !item.is_held())
         && let Some(inner) = owed(&view.state(child.stream)?).into_iter().next()
     {
         (item.waits_for, item.problem) = (inner.waits_for, inner.problem);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stead_actors::replay::{as_decided, redecide};
 use stead_events::log::{LogError, Logged};
-use stead_events::{Pos, Record, Seq, StreamId};
+use stead_events::{Event, Pos, REDACTED, Record, Seq, StreamId};
 
 use super::walk::{Bookmark, PAGE_EVENTS, who};
 use crate::api::{Query, View};
@@ -28,6 +28,8 @@ pub struct Replayed {
     pub steps: Vec<Step>,
     pub inputs: u64,
     pub decisions: u64,
+    /// Inputs whose decisions cannot be compared, because words that they went by are gone.
+    pub redacted: u64,
     /// In the whole log.
     pub events: u64,
     pub next: Option<Bookmark>,
@@ -107,7 +109,13 @@ impl Replay {
             *room = room.saturating_sub(recorded.len() as u64);
             page.inputs += 1;
             page.decisions += recorded.len() as u64 - 1;
-            let difference = compare(&recorded, today);
+            let mut difference = compare(&recorded, today);
+            if let (Some(found), Some((_, last))) = (&difference, recorded.last())
+                && comes_of_redaction(view, stream, &recorded, found)?
+            {
+                state = stead_snapshots::load(view.log, stream, last.pos.next())?.state;
+                (difference, page.redacted) = (None, page.redacted + 1);
+            }
             let differs = difference.is_some();
             if differs || self.step {
                 page.steps.push(Step { who: who.to_owned(), recorded, difference });
@@ -126,7 +134,7 @@ impl Replay {
         let log = view.log;
         let first = log.start_of(stream)?;
         let ahead = |from: Seq| log.length_at(stream, Seq(from.0.saturating_sub(1)));
-        let at = self.from.map(ahead).transpose()?.unwrap_or(first);
+        let at = self.from.map(ahead).transpose()?.unwrap_or(first).max(first);
         let Some(event) = log.stream(stream, at..Pos::END)?.next().transpose()? else {
             return Ok(None);
         };
@@ -141,6 +149,27 @@ impl Replay {
         }
         Ok(Some(first))
     }
+}
+
+/// Whether the rules may have decided on other words than the log now has.
+fn comes_of_redaction(
+    view: &View,
+    stream: StreamId,
+    recorded: &[(Seq, Record)],
+    Difference { index, today, panic }: &Difference,
+) -> Result<bool> {
+    let mut all = recorded.iter().map(|(_, record)| record).chain(today);
+    let marked = all.any(|record| serde_json::json!(record.event).to_string().contains(REDACTED));
+    // Where a page turns goes by the length of its texts.
+    let by_length = today.get(*index).is_some_and(|r| matches!(r.event, Event::PageTurnOrdered(_)));
+    if panic.is_some() || !(marked || by_length) {
+        return Ok(false);
+    }
+    Ok(match view.log.is_sealed(stream)? {
+        // A stopped child's redactions are noted by its bot.
+        true => view.log.rewrites()? > 0,
+        false => view.state(stream)?.redacted > recorded[0].1.pos,
+    })
 }
 
 fn compare(

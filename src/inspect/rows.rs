@@ -20,6 +20,7 @@ pub struct Row {
     pub child: Option<ChildId>,
     pub pos: Pos,
     pub circle: Option<Circle>,
+    /// One that has been pruned shows as the `StateRestated` that stands for it.
     pub cause: Option<Seq>,
     /// It came to the rules, rather than from them.
     pub input: bool,
@@ -83,7 +84,7 @@ impl<'v> Rows<'v> {
             child,
             pos: record.pos,
             circle: record.circle,
-            cause: record.cause.map(|cause| self.view.log.seq_of(cause)).transpose()?,
+            cause: record.cause.map(|cause| self.view.log.trace(cause)).transpose()?,
             input: record.seed.is_some(),
             event: record.event,
         }))

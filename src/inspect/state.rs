@@ -50,6 +50,9 @@ impl Query for StateAt {
                 ));
             }
             let end = self.at.map_or(Ok(Pos::END), |seq| view.log.length_at(stream, seq))?;
+            if end < view.log.start_of(stream)? {
+                return Err(stead_events::log::LogError::Pruned.into());
+            }
             let state = stead_snapshots::load(view.log, stream, end)?.state;
             let state = serde_json::to_value(state).context("cannot write the state")?;
             Ok(StateRow {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use stead_actors::rules::owed;
+use stead_actors::rules::{held, owed};
 use stead_actors::tree::Health;
 use stead_events::Time;
 use stead_events::log::Spent;
@@ -32,6 +32,8 @@ pub struct BotStatus {
     pub state: String,
     pub model: Option<String>,
     pub owed: usize,
+    /// How much of that waits for `stead release`.
+    pub held: usize,
     pub today: Spent,
     /// What is wrong now, each with its fix.
     pub problems: Vec<String>,
@@ -118,8 +120,17 @@ fn read_state(view: &View, status: &mut BotStatus) -> Result<&'static str> {
             problems.push(problem);
         }
     }
+    status.held = held(&state);
+    if status.held > 0 {
+        problems.push(format!(
+            "Work from before the restore is held ({}). `stead owed` lists it; let it go on with \
+             `stead release`, or end it with `stead release --drop`.",
+            status.held
+        ));
+    }
     status.problems = problems;
-    Ok(match status.owed > state.set_aside.len() {
+    Ok(match status.owed > state.set_aside.len() + status.held {
+        false if status.held > 0 => "held",
         false => "idle",
         true if state.settings.is_none() || state.model.problem.is_some() => "held",
         true => "working",

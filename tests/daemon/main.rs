@@ -14,3 +14,4 @@ mod sql;
 mod storage;
 #[path = "../support/mod.rs"]
 mod support;
+mod upkeep;

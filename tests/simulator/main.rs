@@ -123,11 +123,16 @@ fn run_seeds(seeds: impl Iterator<Item = u64>, trace: bool, counts: &mut Counts)
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
+/// These come of work on the file as a whole, which tests/daemon/upkeep.rs covers.
+const OF_UPKEEP: &[&str] =
+    &["redacted", "pruned", "state_restated", "restored", "released", "message_held"];
+
 fn never_reached(counts: &Counts) -> Vec<String> {
     let mishaps = Boundary::ALL.iter().flat_map(|boundary| {
         boundary.mishaps().iter().map(move |mishap| format!("{mishap:?} {boundary:?}"))
     });
-    let named = Event::KINDS.iter().chain(LANDMARKS).map(|what| what.to_string());
+    let kinds = Event::KINDS.iter().filter(|kind| !OF_UPKEEP.contains(kind));
+    let named = kinds.chain(LANDMARKS).map(|what| what.to_string());
     named.chain(mishaps).filter(|what| !counts.contains_key(what)).collect()
 }
 

@@ -179,6 +179,7 @@ impl<Ack> Engine<Ack> {
             self.snapshot = self.state.next;
             batch.snapshots.push((self.snapshot, stead_snapshots::encode(&self.state)));
         }
+        batch.end = Some(self.state.next);
         let addressees: Vec<StreamId> = batch.mail_left.iter().map(|(stream, _)| *stream).collect();
         if !batch.is_empty() {
             host.commit(batch).await?;

@@ -1,7 +1,8 @@
 //! Gathers from the log all that an effect needs, so that its task reads no state.
 
 use stead_events::log::{LogError, Reader};
-use stead_events::{CallId, Circle, Event, Failure, Fault, Place, Pos, Settings, Usd, Zone};
+use stead_events::{CallId, Circle, Event, Failure, Fault, Output, Place, Plan, Pos};
+use stead_events::{REDACTED, Settings, Usd, Zone};
 use stead_snapshots::{Outgoing, SendStatus};
 
 use super::traffic::traffic;
@@ -27,12 +28,23 @@ impl<Ack> Engine<Ack> {
                 let draft_for = step.and_then(|c| c.turn.as_ref()).map(|turn| turn.target.clone());
                 Work::Ask { attempt, model, body, draft_for }
             }
-            Effect::Plan { circle, call } => Work::Plan(self.job(log, circle, *call)?),
+            Effect::Plan { circle, call } => {
+                let job = self.job(log, circle, *call)?;
+                self.refuse_if_redacted(&job, "").unwrap_or(Work::Plan(job))
+            }
             Effect::Run { circle, call, plan, cut_off } => {
                 let Event::ToolPlanned { plan, .. } = log.record(self.stream, *plan)?.event else {
                     return Err(LogError::Missing(*plan));
                 };
-                Work::Run { job: self.job(log, circle, *call)?, plan, cut_off: *cut_off }
+                let job = self.job(log, circle, *call)?;
+                let refusal = match &plan {
+                    Plan::Read { path } | Plan::Change { path, .. } => {
+                        self.refuse_if_redacted(&job, path)
+                    }
+                    // A command that was cut off is never run again.
+                    _ => None,
+                };
+                refusal.unwrap_or(Work::Run { job, plan, cut_off: *cut_off })
             }
             Effect::Send { place, attempt } => Work::Send {
                 attempt: *attempt,
@@ -61,6 +73,15 @@ impl<Ack> Engine<Ack> {
                 })
             }
             Effect::ShowTyping(target) => Work::ShowTyping(target.clone()),
+        })
+    }
+
+    /// With the mark in it, a call would do something that nobody asked for.
+    fn refuse_if_redacted(&self, job: &Job, path: &str) -> Option<Work> {
+        let marked = job.call.arguments.contains(REDACTED) || path.contains(REDACTED);
+        (marked && job.id.answer < self.state.redacted).then(|| {
+            let output = Output::error("Stopped: the owner has redacted a part of this call.");
+            Work::Settled(Event::ToolFinished { call: job.id, output })
         })
     }
 

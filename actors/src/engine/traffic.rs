@@ -23,7 +23,9 @@ pub fn traffic(
     let mut traffic =
         Traffic { settled_at: since + SEND_SETTLES, others_open, ..Traffic::default() };
 
-    let start = Pos(first.0.saturating_sub(LOOK_UP_EVENTS_MAX));
+    // What has been pruned counts as not searched, up to the event that stands for it.
+    let whole_from = log.start_of(stream)?.0.saturating_sub(1);
+    let start = Pos(first.0.saturating_sub(LOOK_UP_EVENTS_MAX).max(whole_from));
     let mut unsearched_until = None;
     for logged in log.stream(stream, start..first)?.rev() {
         let record = logged?.record;

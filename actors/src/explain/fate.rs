@@ -1,7 +1,7 @@
 //! What came of an input that the model was to hear: above all, why it got no answer.
 
 use stead_events::log::{LogError, Logged, Reader};
-use stead_events::{Decline, Event, Pos, Purpose, TurnOutcome};
+use stead_events::{Decline, Event, Pos, Purpose, Record, TurnOutcome};
 
 use super::{SEARCH_MAX, turn_around};
 
@@ -22,6 +22,7 @@ pub fn reason(decline: Decline) -> &'static str {
         }
         Decline::Overloaded => "too many messages were already waiting",
         Decline::Stopped => "the work was stopped before it came to this",
+        Decline::Restored => "it is from before a restore, and may have been answered then",
         Decline::Crashed => "the bot crashed each time it came to this",
     }
 }
@@ -44,7 +45,7 @@ pub fn fate(log: &Reader, input: &Logged) -> Result<Option<Fate>, LogError> {
         Event::MessageReceived(_) | Event::ChildReported(_) | Event::WakeFired { .. }
     );
     let Some(circle) = input.record.circle.as_ref().filter(|_| heard) else { return Ok(None) };
-    let mut delay = None;
+    let (mut delay, mut held) = (None, None);
     for later in log.circle(input.stream, circle, pos..Pos::END)?.take(SEARCH_MAX) {
         let later = later?;
         match &later.record.event {
@@ -57,11 +58,29 @@ pub fn fate(log: &Reader, input: &Logged) -> Result<Option<Fate>, LogError> {
             }
             Event::ModelAsked(ask) if matches!(&ask.purpose, Purpose::Step { hears, .. } if hears.contains(&pos)) =>
             {
-                return outcome(log, &later);
+                let fate = outcome(log, &later)?;
+                match fate.as_ref().and_then(|fate| fate.settled_by.as_ref()) {
+                    // If it is released, a later turn hears it again.
+                    Some(
+                        end @ Logged {
+                            record:
+                                Record {
+                                    event: Event::TurnEnded { outcome: TurnOutcome::Held, .. },
+                                    ..
+                                },
+                            ..
+                        },
+                    ) => held = Some(end.clone()),
+                    _ => return Ok(fate),
+                }
             }
+            Event::MessageHeld { message } if *message == pos => held = Some(later),
             Event::TurnDelayed {} => delay = Some(later),
             _ => {}
         }
+    }
+    if held.is_some() {
+        return Ok(unanswered("It has no answer yet: a restore held it for the owner.", held));
     }
     Ok(unanswered("It has no answer yet: it waits for its turn.", delay))
 }
@@ -96,6 +115,7 @@ fn outcome(log: &Reader, ask: &Logged) -> Result<Option<Fate>, LogError> {
                 "It got no answer: the turn reached its step limit and asked whether to go on."
             }
             TurnOutcome::Stopped => "It got no answer: the turn was stopped.",
+            TurnOutcome::Held => "It got no answer in this turn: a restore cut the turn off.",
             TurnOutcome::Failed => "It got no answer: the turn failed.",
         },
         _ => {

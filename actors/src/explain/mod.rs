@@ -15,12 +15,13 @@ pub const CHAIN_MAX: usize = 5000;
 /// How far along a conversation a search for a message, or for what came of one, goes.
 pub const SEARCH_MAX: usize = 20_000;
 
-/// `event` and its causes, oldest first. The first came from outside, unless it still names a cause.
+/// `event` and its causes, oldest first. The first came from outside, unless it still names a cause
+/// or stands for pruned history.
 pub fn chain(log: &Reader, event: Logged) -> Result<Vec<Logged>, LogError> {
     let mut chain = vec![event];
     while let Some(cause) = chain.last().and_then(|event| event.record.cause)
         && chain.len() < CHAIN_MAX
-        && let Some(earlier) = log.find(cause)?
+        && let Some(earlier) = log.event(log.trace(cause)?)?
     {
         chain.push(earlier);
     }

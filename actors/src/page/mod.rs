@@ -9,6 +9,7 @@ mod rehearsal;
 mod render;
 mod transcript;
 
+pub use prompt::escape;
 pub use rehearsal::{RecordedStep, Rehearsal, Stop};
 
 use std::sync::Arc;
@@ -127,7 +128,12 @@ impl Page {
             Event::ToolDetached { call } => self.result(*call, Output::ok(prompt::STILL_RUNNING)),
             Event::TurnEnded { outcome, forget_from, .. } => {
                 if let Some(from) = forget_from {
-                    self.lines.retain(|line| line.pos < *from || line.kind != Kind::Plain);
+                    self.lines.retain(|line| match line.kind {
+                        Kind::Instructions => true,
+                        // What a restore holds is heard again if it is released.
+                        Kind::Unrepeatable if *outcome != stead_events::TurnOutcome::Held => true,
+                        _ => line.pos < *from,
+                    });
                     self.cache.forget_lines();
                 }
                 if let Some(note) = prompt::turn_ended(*outcome, forget_from.is_some()) {

@@ -89,7 +89,7 @@ fn sender(message: &Message, settings: &Settings) -> String {
 }
 
 /// Keeps a text from passing for another sender's.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for (index, piece) in text.split('[').enumerate() {
         let mimics =
@@ -131,6 +131,10 @@ pub fn turn_ended(outcome: TurnOutcome, forgot: bool) -> Option<String> {
         TurnOutcome::Answered | TurnOutcome::Silent => return None,
         TurnOutcome::Paused => "You reached your step limit, and I asked whether you should go on.",
         TurnOutcome::Stopped => "You were told to stop. Do not take that work up again unasked.",
+        TurnOutcome::Held if forgot => return None,
+        TurnOutcome::Held => {
+            "A restore from a backup cut that turn off. Go on with it only if its message comes again."
+        }
         TurnOutcome::Failed if forgot => {
             "A turn failed, and its last message or tool calls are left out here. Those calls may have run."
         }

@@ -119,6 +119,7 @@ fn store(parts: &[Arc<str>], base: Option<Pos>, keep: usize) -> Rendered {
         parts: head.chain(rest).collect(),
         bytes: body.len() as u64,
         digest: Digest::of(body.as_bytes()),
+        redacted: false,
     };
     Rendered { body: body.into(), stored, blob }
 }

@@ -18,6 +18,8 @@ pub fn admit(state: &State, event: &Event, now: Time) -> Option<Admitted> {
         Event::SettingsChanged { .. } | Event::Resumed { .. } | Event::StopRequested { .. } => {
             when(true)
         }
+        Event::Redacted { .. } | Event::Pruned { .. } => when(true),
+        Event::Restored {} | Event::Released { .. } => when(true),
         Event::SettingsRejected { problem } => {
             when(state.settings_problem.as_ref() != Some(problem))
         }

@@ -10,9 +10,16 @@ const OWED_LINES_MAX: usize = 30;
 
 type Command<'s> = fn(&mut Rules<'s>, &Circle, Pos, &Message) -> String;
 
+fn is_why(message: &Message) -> bool {
+    message.text.trim().eq_ignore_ascii_case("/why")
+}
+
 impl<'s> Rules<'s> {
-    /// False if the message is not a command.
-    pub(super) fn answer_command(&mut self, circle: &Circle, pos: Pos, message: &Message) -> bool {
+    pub(super) fn is_command(message: &Message) -> bool {
+        is_why(message) || Self::command(message).is_some()
+    }
+
+    fn command(message: &Message) -> Option<Command<'s>> {
         let commands: [(&str, Command<'s>); 4] = [
             ("/stop", Self::stop),
             ("/new", Self::new_page),
@@ -20,14 +27,16 @@ impl<'s> Rules<'s> {
             ("/owed", Self::list_owed),
         ];
         let typed = message.text.trim();
-        if typed.eq_ignore_ascii_case("/why") {
+        commands.iter().find(|(name, _)| typed.eq_ignore_ascii_case(name)).map(|(_, run)| *run)
+    }
+
+    /// False if the message is not a command.
+    pub(super) fn answer_command(&mut self, circle: &Circle, pos: Pos, message: &Message) -> bool {
+        if is_why(message) {
             self.emit(circle, pos, Event::WhyAsked { message: pos });
             return true;
         }
-        let Some((_, run)) = commands.iter().find(|(name, _)| typed.eq_ignore_ascii_case(name))
-        else {
-            return false;
-        };
+        let Some(run) = Self::command(message) else { return false };
         let answered = self.emit(circle, pos, Event::CommandAnswered { message: pos });
         let text = run(self, circle, answered, message);
         self.notify(circle, answered, message.target.clone(), text);

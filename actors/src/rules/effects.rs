@@ -91,6 +91,6 @@ pub fn deadline(state: &State) -> Option<Time> {
     let conversations = state.conversations.values();
     let turns = conversations.flat_map(|c| [c.call.retry_at, tools::detach_at(c)]);
     let sends = state.outbox.values().filter_map(|lane| lane.front()).map(outbox::due_at);
-    let wake = state.wakes.first().map(|wake| wake.due);
+    let wake = state.live_wakes().next().map(|wake| wake.due);
     turns.chain(sends).chain([wake]).flatten().filter(|at| *at > state.now).min()
 }

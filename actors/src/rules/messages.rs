@@ -33,7 +33,7 @@ impl Rules<'_> {
         if !message.addressed {
             return self.decline(circle, pos, pos, Decline::NotAddressed);
         }
-        if self.answer_command(circle, pos, message) {
+        if self.hold_if_old(circle, pos, message) || self.answer_command(circle, pos, message) {
             return;
         }
         let Some(conversation) = self.conversation(circle) else { return };

@@ -12,6 +12,7 @@ mod messages;
 mod outbox;
 mod owed;
 mod page_turn;
+mod restore;
 mod set_aside;
 mod tools;
 mod turn;
@@ -21,6 +22,7 @@ pub use effects::{Effect, deadline, has_open_attempts, pending};
 pub use outbox::check_send;
 pub use owed::{Owed, owed};
 pub(crate) use page_turn::CARRIED_SHARE;
+pub use restore::held;
 
 use std::sync::Arc;
 
@@ -89,6 +91,8 @@ impl Rules<'_> {
                 self.give_up_if_hopeless(&to.place);
             }
             Event::StopRequested { child } => self.stop_children(pos, *child),
+            Event::Restored {} => self.on_restore(pos),
+            Event::Released { drop: true } => self.drop_held(pos),
             Event::InputSetAside { input, .. } => self.on_set_aside(record, &input.event),
             _ => {}
         }

@@ -17,6 +17,14 @@ pub struct Owed {
     pub problem: Option<String>,
 }
 
+const HELD: &str = "`stead release` (held since a restore)";
+
+impl Owed {
+    pub fn is_held(&self) -> bool {
+        self.waits_for == HELD
+    }
+}
+
 /// Oldest first.
 pub fn owed(state: &State) -> Vec<Owed> {
     let mut all = Vec::new();
@@ -46,13 +54,20 @@ pub fn owed(state: &State) -> Vec<Owed> {
     for lane in state.outbox.values() {
         all.extend(lane.iter().enumerate().map(|(index, send)| unsent(send, index == 0)));
     }
+    let held = &state.held;
+    all.extend(held.inputs.iter().map(|(circle, input)| unanswered(circle, input, HELD, &None)));
+    let sends = held.sends.iter().map(|send| unsent(send, true));
+    all.extend(sends.map(|send| Owed { waits_for: HELD.to_owned(), problem: None, ..send }));
     all.extend(state.wakes.iter().map(|wake| Owed {
         kind: "wake",
         pos: wake.set,
         circle: Some(wake.circle.clone()),
         since: wake.since,
         what: format!("wake {} ({})", wake.name, wake.title),
-        waits_for: super::wakes::local_time(state, wake.due),
+        waits_for: match held.has_wake(wake) {
+            true => HELD.to_owned(),
+            false => super::wakes::local_time(state, wake.due),
+        },
         problem: None,
     }));
     let working = state.children.iter().filter(|(_, child)| child.is_working());
@@ -62,7 +77,7 @@ pub fn owed(state: &State) -> Vec<Owed> {
         circle: Some(child.circle.clone()),
         since: child.since,
         what: format!("child {id} ({})", child.title),
-        waits_for: "its report".to_owned(),
+        waits_for: if held.has_child(child) { HELD } else { "its report" }.to_owned(),
         problem: None,
     }));
     all.extend(state.set_aside.iter().map(|input| Owed {

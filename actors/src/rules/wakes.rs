@@ -73,8 +73,8 @@ impl Rules<'_> {
     }
 
     pub(super) fn fire_wakes(&mut self) {
-        while let Some(wake) = self.state.wakes.first().filter(|wake| wake.due <= self.now).cloned()
-        {
+        let due = self.state.live_wakes().take_while(|wake| wake.due <= self.now);
+        for wake in due.cloned().collect::<Vec<_>>() {
             let late = self.now.since(wake.due) > WAKE_LATE_AFTER;
             let children = self.list_children(&wake.circle, Child::is_working);
             self.emit(&wake.circle, wake.set, Event::WakeFired { wake: wake.set, late, children });

@@ -88,10 +88,19 @@ impl Actor for Keeper {
         event: SupervisionEvent,
         kept: &mut Kept,
     ) -> Result<(), ActorProcessingErr> {
-        if let SupervisionEvent::ActorFailed(actor, error) = event
-            && let Some(who) = kept.who_is(actor.get_id())
-        {
-            kept.restart_later(&me, who, error.to_string());
+        let (actor, problem) = match event {
+            SupervisionEvent::ActorFailed(actor, error) => (actor, Some(error.to_string())),
+            SupervisionEvent::ActorTerminated(actor, ..) => (actor, None),
+            _ => return Ok(()),
+        };
+        match (kept.who_is(actor.get_id()), problem) {
+            (Some(who), Some(problem)) => kept.restart_later(&me, who, problem),
+            // It was stopped so that it would load again, which is no failure.
+            (Some(who), None) => {
+                kept.slots.entry(who).and_modify(|slot| slot.worker = None);
+                tell(&me, KeeperMessage::Start(who));
+            }
+            (None, _) => {}
         }
         Ok(())
     }

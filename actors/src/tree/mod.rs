@@ -76,6 +76,12 @@ impl Tree {
         self.shared.hand_over(stream, Vec::new()).await;
     }
 
+    /// Ends the actors of streams whose past has been rewritten. New ones take over, as after a crash.
+    pub async fn reload(&self, streams: &[StreamId]) {
+        let stops = streams.iter().map(|stream| self.shared.stop_worker(*stream));
+        futures_util::future::join_all(stops).await;
+    }
+
     /// The last durable seq, as it grows.
     pub fn commits(&self) -> watch::Receiver<Seq> {
         self.shared.writer.watch()

@@ -77,6 +77,14 @@ impl Shared {
         lock(&self.mailboxes).remove(&stream)
     }
 
+    /// Stops a stream's worker, if it is up, and returns once it has gone. Its keeper starts another.
+    pub async fn stop_worker(&self, stream: StreamId) {
+        if let Some(Mailbox { worker, .. }) = self.unregister(stream) {
+            // Fails only if it has gone already.
+            worker.stop_and_wait(None, None).await.ok();
+        }
+    }
+
     /// Has a stream's worker, if it is up, look at its files, its mail and the time.
     pub fn nudge(&self, stream: StreamId) {
         if let Some(mailbox) = lock(&self.mailboxes).get(&stream) {

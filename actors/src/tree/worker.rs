@@ -193,6 +193,7 @@ impl Working {
             tell(keeper, KeeperMessage::Profile);
         }
         let working = state.children.iter().filter(|(_, child)| child.is_working());
+        let working = working.filter(|(_, child)| !state.held.has_child(child));
         let working: BTreeMap<_, _> = working.map(|(id, child)| (*id, child.stream)).collect();
         if child.is_none() && self.children.as_ref() != Some(&working) {
             tell(keeper, KeeperMessage::Children(working.clone()));

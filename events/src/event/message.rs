@@ -60,6 +60,8 @@ pub enum Decline {
     Stopped,
     /// The bot crashed each time it came to this message.
     Crashed,
+    /// It is from before a restore, and the original may have answered it.
+    Restored,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

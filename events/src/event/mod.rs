@@ -6,11 +6,15 @@
 mod child;
 mod message;
 mod model;
+mod restated;
+mod texts;
 mod tool;
 
 pub use child::*;
 pub use message::*;
 pub use model::*;
+pub use restated::*;
+pub use texts::*;
 pub use tool::*;
 
 use serde::{Deserialize, Serialize};
@@ -84,6 +88,28 @@ pub enum Event {
     /// The owner asked for the input set aside at `aside` to be tried again.
     InputRetried {
         aside: Pos,
+    },
+
+    /// A text was taken out of this many events and letters. Like `Halted`, it waits for `Resumed`.
+    Redacted {
+        events: u64,
+    },
+    /// This many events from before `before` were dropped. Like `Halted`, it waits for `Resumed`.
+    Pruned {
+        before: Time,
+        events: u64,
+    },
+    /// Stands in the place of the last event that was pruned, and for all the others.
+    StateRestated(Box<Restated>),
+    /// The home has come out of a backup. All that is open is held.
+    Restored {},
+    /// The owner has let the held work go on, or has dropped it.
+    Released {
+        drop: bool,
+    },
+    /// It was sent before the restore, and has been delivered since.
+    MessageHeld {
+        message: Pos,
     },
 
     MessageReceived(Message),
@@ -321,5 +347,7 @@ pub enum TurnOutcome {
     /// The turn reached its step limit and asked whether to go on.
     Paused,
     Stopped,
+    /// A restore cut it off. Its inputs get a new turn if they are released.
+    Held,
     Failed,
 }

@@ -59,6 +59,9 @@ pub struct StoredRequest {
     pub parts: Vec<Part>,
     pub bytes: u64,
     pub digest: Digest,
+    /// It is no longer what was sent. `bytes` and `digest` are those of what is left.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,4 +160,17 @@ pub enum Fault {
     Thinking,
     /// The server will never take this request.
     Refused,
+}
+
+/// What calls to the present model have shown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Encode, Decode)]
+pub struct ModelFacts {
+    /// The server's own word on its context, in tokens.
+    pub context: Option<u64>,
+    /// The lowest thinking level that it has refused.
+    pub refused_thinking: Option<Thinking>,
+    /// Why the last call failed, if it did.
+    pub problem: Option<String>,
+    /// The owner has been told of the present run of failures.
+    pub owner_told: bool,
 }

@@ -21,13 +21,6 @@ impl Reader<'_> {
         }))
     }
 
-    /// The position of the first event that a stream holds.
-    pub fn start_of(&self, stream: StreamId) -> Read<Pos> {
-        let first =
-            self.by_stream.range((stream.0, 0)..(stream.0, u64::MAX))?.next().transpose()?;
-        Ok(Pos(first.map_or(0, |(key, _)| key.value().1)))
-    }
-
     /// Whether its stream's index, and its circle's, lead to this event.
     pub fn is_indexed(&self, Logged { seq, stream, record }: &Logged) -> Read<bool> {
         let in_stream = self.by_stream.get((stream.0, record.pos.0))?.map(|seq| seq.value());

@@ -15,6 +15,8 @@ pub struct Batch {
     pub stream: StreamId,
     /// The first one's position is the fence: it must be where the stream ends.
     pub records: Vec<Record>,
+    /// The fence of an actor's batch that has no records.
+    pub end: Option<Pos>,
     pub keys: Vec<(String, Pos)>,
     pub blobs: Vec<(Digest, Arc<str>)>,
     pub snapshots: Vec<(Pos, Vec<u8>)>,
@@ -64,6 +66,7 @@ impl Batch {
         Batch {
             stream,
             records: Vec::new(),
+            end: None,
             keys: Vec::new(),
             blobs: Vec::new(),
             snapshots: Vec::new(),
@@ -127,12 +130,7 @@ impl<'t> Appender<'t> {
         }
         let (transaction, stream) = (self.transaction, batch.stream.0);
         for record in &batch.records {
-            self.last.0 += 1;
-            self.events.insert(self.last.0, &*pack_event(self.last, batch.stream, record)?)?;
-            self.by_stream.insert((stream, record.pos.0), self.last.0)?;
-            if let Some(circle) = &record.circle {
-                self.by_circle.insert((stream, circle.as_str(), record.pos.0), self.last.0)?;
-            }
+            self.insert(Seq(self.last.0 + 1), batch.stream, record)?;
         }
         for (key, pos) in &batch.keys {
             transaction.open_table(KEYS)?.insert((stream, key.as_str()), pos.0)?;
@@ -162,6 +160,16 @@ impl<'t> Appender<'t> {
         Ok(Ok(self.last))
     }
 
+    pub fn insert(&mut self, seq: Seq, stream: StreamId, record: &Record) -> Result<(), LogError> {
+        self.last = seq;
+        self.events.insert(seq.0, &*pack_event(seq, stream, record)?)?;
+        self.by_stream.insert((stream.0, record.pos.0), seq.0)?;
+        if let Some(circle) = &record.circle {
+            self.by_circle.insert((stream.0, circle.as_str(), record.pos.0), seq.0)?;
+        }
+        Ok(())
+    }
+
     fn move_mail(&mut self, batch: &Batch) -> Result<(), LogError> {
         if batch.mail_taken.is_empty() && batch.mail_left.is_empty() && batch.sealed.is_empty() {
             return Ok(());
@@ -189,10 +197,10 @@ impl<'t> Appender<'t> {
         if self.sealed.get(batch.stream.0)?.is_some() {
             return Ok(Some(LogError::Sealed));
         }
-        if let Some(first) = batch.records.first() {
+        if let Some(fence) = batch.records.first().map(|first| first.pos).or(batch.end) {
             let last = self.by_stream.range(whole)?.next_back().transpose()?;
             let end = last.map_or(0, |(key, _)| key.value().1 + 1);
-            return Ok((end != first.pos.0).then_some(LogError::Fenced));
+            return Ok((end != fence.0).then_some(LogError::Fenced));
         }
         // Only mail from outside is refused: its platform still has it.
         let from_outside = batch.mail_left.iter().any(|(_, letter)| letter.strikes.is_empty());

@@ -19,6 +19,10 @@ pub enum LogError {
     Missing(Pos),
     #[error("the request at position {0} of this stream does not match its digest")]
     RequestDamaged(Pos),
+    #[error("that part of the history has been pruned")]
+    Pruned,
+    #[error("the log is being rewritten already")]
+    Rewriting,
     #[error("the stream has moved on without this actor")]
     Fenced,
     #[error("the stream has been stopped")]
@@ -32,7 +36,7 @@ pub enum LogError {
 impl LogError {
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
-            LogError::InUse => "wait for the other `stead` command to end",
+            LogError::InUse | LogError::Rewriting => "wait for the other `stead` command to end",
             LogError::Newer(_) => "upgrade Stead; the log has not been changed",
             LogError::DiskFull => "free some space; Stead carries on by itself and loses nothing",
             LogError::Damaged(_) | LogError::Missing(_) | LogError::RequestDamaged(_) => {
@@ -40,7 +44,7 @@ impl LogError {
             }
             LogError::MailFull => "see why the bot is down with `stead status`",
             LogError::Storage(_) => "check the disk, and the permissions of log.redb",
-            LogError::Fenced | LogError::Sealed => return None,
+            LogError::Fenced | LogError::Sealed | LogError::Pruned => return None,
         })
     }
 
@@ -62,6 +66,12 @@ impl From<redb::Error> for LogError {
             }
             other => LogError::Storage(other.to_string()),
         }
+    }
+}
+
+impl From<std::io::Error> for LogError {
+    fn from(error: std::io::Error) -> Self {
+        redb::Error::Io(error).into()
     }
 }
 

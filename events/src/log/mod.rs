@@ -2,13 +2,14 @@
 //!
 //! Invariant: only a stream's own actor appends to it, and only at the position that it expects,
 //! so a stale actor is fenced out. Everyone else leaves *mail*, which that actor moves into the
-//! stream in the same commit as its decisions on it.
+//! stream in the same commit as its decisions on it. The one exception is a rewrite.
 
 mod audit;
 mod batch;
 mod error;
 mod overlay;
 mod reader;
+mod rewrite;
 mod store;
 mod tables;
 mod writer;
@@ -16,6 +17,7 @@ mod writer;
 pub use batch::{Batch, Letter, Owner, Receipt, Spent};
 pub use error::LogError;
 pub use reader::{Logged, Reader};
+pub use rewrite::Edit;
 pub use store::Store;
 pub use tables::FORMAT;
 pub use writer::Writer;

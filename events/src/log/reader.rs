@@ -50,6 +50,50 @@ impl<'t> Reader<'t> {
         Ok(Seq(seq.ok_or(LogError::Missing(at.pos))?.value()))
     }
 
+    /// Like [`Reader::seq_of`], but what has been pruned leads to the `StateRestated` in its stead.
+    pub fn trace(&self, at: Ref) -> Read<Seq> {
+        match self.seq_of(at) {
+            Err(missing @ LogError::Missing(_)) if self.is_pruned(at)? => {
+                self.restated(at.stream)?.ok_or(missing)
+            }
+            found => found,
+        }
+    }
+
+    /// The position from which a stream has every event: 0, unless it has been pruned. Ahead of it
+    /// lie only the few events that the state there refers to, and last a `StateRestated`.
+    pub fn start_of(&self, stream: StreamId) -> Read<Pos> {
+        Ok(Pos(self.transaction.open_table(STARTS)?.get(stream.0)?.map_or(0, |pos| pos.value())))
+    }
+
+    /// Whether it lies ahead of its stream's start.
+    pub fn is_pruned(&self, at: Ref) -> Read<bool> {
+        Ok(at.pos < self.start_of(at.stream)?)
+    }
+
+    fn restated(&self, stream: StreamId) -> Read<Option<Seq>> {
+        let pos = self.start_of(stream)?.0.checked_sub(1);
+        pos.map(|pos| self.seq_of(Ref { stream, pos: Pos(pos) })).transpose()
+    }
+
+    /// The position of a stream's next event.
+    pub fn end(&self, stream: StreamId) -> Read<Pos> {
+        let last = self.by_stream.range((stream.0, 0)..(stream.0, u64::MAX))?.next_back();
+        Ok(Pos(last.transpose()?.map_or(0, |(key, _)| key.value().1 + 1)))
+    }
+
+    /// How often the log has been rewritten. What was derived from it at another count is stale.
+    pub fn rewrites(&self) -> Read<u64> {
+        Ok(self.transaction.open_table(META)?.get(REWRITES_KEY)?.map_or(0, |count| count.value()))
+    }
+
+    pub fn blob(&self, digest: &Digest) -> Read<String> {
+        let blobs = self.transaction.open_table(BLOBS)?;
+        let blob = blobs.get(digest.0.as_str())?;
+        let lost = || LogError::Storage("a part of a request is missing".to_owned());
+        Ok(String::from_utf8_lossy(blob.ok_or_else(lost)?.value()).into_owned())
+    }
+
     pub fn record(&self, stream: StreamId, pos: Pos) -> Read<Record> {
         Ok(self.indexed(self.seq_of(Ref { stream, pos })?.0)?.record)
     }
@@ -92,11 +136,12 @@ impl<'t> Reader<'t> {
 
     /// How many of a stream's events were in the file once `seq` was.
     pub fn length_at(&self, stream: StreamId, seq: Seq) -> Read<Pos> {
-        let last = self.by_stream.range((stream.0, 0)..(stream.0, u64::MAX))?.next_back();
-        let (mut low, mut high) = (0, last.transpose()?.map_or(0, |(key, _)| key.value().1 + 1));
+        let (mut low, mut high) = (0, self.end(stream)?.0);
         while low < high {
             let middle = low.midpoint(high);
-            if self.seq_of(Ref { stream, pos: Pos(middle) })? <= seq {
+            // A position that has been pruned goes by the next one that has not.
+            let next = self.seqs(stream, Pos(middle)..Pos::END)?.next().transpose()?;
+            if next.is_some_and(|next| next <= seq) {
                 low = middle + 1;
             } else {
                 high = middle;
@@ -129,8 +174,7 @@ impl<'t> Reader<'t> {
         Ok(self.transaction.open_table(MAIL)?.range_owned(span)?.map(|row| {
             let (key, bytes) = row?;
             let number = key.value().1;
-            let damaged = || LogError::Storage(format!("waiting input {number} is damaged"));
-            Ok((number, unpack(number, bytes.value()).ok_or_else(damaged)?))
+            Ok((number, unpack_letter(number, bytes.value())?))
         }))
     }
 

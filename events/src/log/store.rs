@@ -1,13 +1,15 @@
 //! The open file: commits, reads, and opening it again after a failure.
 
-use std::path::Path;
-use std::sync::{PoisonError, RwLock};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use redb::{Builder, Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable};
 use redb::{StorageBackend, TableError};
 
 use super::batch::Appender;
 use super::overlay::Overlay;
+use super::rewrite::remove_draft;
 use super::tables::*;
 use super::{Batch, LogError, Reader, Receipt};
 use crate::limits::LOG_CACHE_BYTES;
@@ -17,7 +19,11 @@ type Opener = Box<dyn Fn() -> Result<Database, DatabaseError> + Send + Sync>;
 pub struct Store {
     open: Opener,
     /// Empty after a failed commit: redb then refuses everything until it is opened again.
-    database: RwLock<Option<Database>>,
+    /// A rewrite replaces what is inside, and need not wait for those who still read the old file.
+    database: RwLock<Option<Mutex<Arc<Database>>>>,
+    committing: Mutex<()>,
+    pub(super) rewriting: Mutex<()>,
+    pub(super) path: Option<PathBuf>,
 }
 
 impl Store {
@@ -25,8 +31,10 @@ impl Store {
     pub fn open(path: &Path) -> Result<Store, LogError> {
         // Opening to write marks the file, so a newer format is first looked for without that.
         Store::peek(path, |_| Ok::<_, LogError>(()))?;
-        let path = path.to_owned();
-        Store::opened_by(Box::new(move || builder().create(&path)))
+        let file = path.to_owned();
+        let store = Store::opened_by(Box::new(move || open_to_write(&file)))?;
+        remove_draft(path)?;
+        Ok(Store { path: Some(path.to_owned()), ..store })
     }
 
     /// A log on any storage. `backend` is called again after each failed commit.
@@ -66,7 +74,9 @@ impl Store {
         if format(&database.begin_read()?)?.is_none() {
             create_tables(&database)?;
         }
-        Ok(Store { open, database: RwLock::new(Some(database)) })
+        let database = RwLock::new(Some(Mutex::new(Arc::new(database))));
+        let (committing, rewriting) = Default::default();
+        Ok(Store { open, database, committing, rewriting, path: None })
     }
 
     /// Reads one consistent view of what is durable. Keep it short: a reopening waits for it.
@@ -84,6 +94,7 @@ impl Store {
         &self,
         batches: impl IntoIterator<Item = &'b Batch>,
     ) -> Result<Vec<Receipt>, LogError> {
+        let _alone = self.hold_commits();
         let outcome = self.with_database(|database| {
             let mut transaction = database.begin_write()?;
             // Costs a second sync, and keeps a restart's time from growing with the file.
@@ -101,9 +112,32 @@ impl Store {
         outcome
     }
 
+    pub(super) fn hold_commits(&self) -> MutexGuard<'_, ()> {
+        lock(&self.committing)
+    }
+
+    /// Puts `new` in the old database's place if `rename` works, and gives back the old one.
+    pub(super) fn replace(
+        &self,
+        new: Database,
+        rename: impl FnOnce() -> Result<(), LogError>,
+    ) -> Result<Arc<Database>, LogError> {
+        self.with_slot(|slot| rename().map(|()| std::mem::replace(&mut *lock(slot), new.into())))
+    }
+
     fn with_database<T, E: From<LogError>>(
         &self,
         work: impl FnOnce(&Database) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.with_slot(|slot| {
+            let database = lock(slot).clone();
+            work(&database)
+        })
+    }
+
+    fn with_slot<T, E: From<LogError>>(
+        &self,
+        work: impl FnOnce(&Mutex<Arc<Database>>) -> Result<T, E>,
     ) -> Result<T, E> {
         loop {
             if let Some(database) = &*self.database.read().unwrap_or_else(PoisonError::into_inner) {
@@ -111,13 +145,28 @@ impl Store {
             }
             let mut closed = self.database.write().unwrap_or_else(PoisonError::into_inner);
             if closed.is_none() {
-                *closed = Some((self.open)().map_err(LogError::from)?);
+                *closed = Some(Mutex::new(Arc::new((self.open)().map_err(LogError::from)?)));
             }
         }
     }
 }
 
-fn builder() -> Builder {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A rewrite may replace the file between its opening and its locking. Commits to it would be lost.
+fn open_to_write(path: &Path) -> Result<Database, DatabaseError> {
+    let inode = || std::fs::metadata(path).ok().map(|file| file.ino());
+    let before = inode();
+    let database = builder().create(path)?;
+    if before.is_some() && before != inode() {
+        return Err(DatabaseError::DatabaseAlreadyOpen);
+    }
+    Ok(database)
+}
+
+pub(super) fn builder() -> Builder {
     let mut builder = Builder::new();
     builder.set_cache_size(LOG_CACHE_BYTES);
     builder
@@ -135,7 +184,7 @@ fn format(transaction: &ReadTransaction) -> Result<Option<u64>, LogError> {
     }
 }
 
-fn create_tables(database: &Database) -> Result<(), LogError> {
+pub(super) fn create_tables(database: &Database) -> Result<(), LogError> {
     let mut transaction = database.begin_write()?;
     transaction.set_quick_repair(true);
     transaction.open_table(META)?.insert(FORMAT_KEY, FORMAT)?;
@@ -147,5 +196,6 @@ fn create_tables(database: &Database) -> Result<(), LogError> {
     transaction.open_table(STREAMS)?;
     transaction.open_table(NAMES)?;
     transaction.open_table(LEDGER)?;
+    transaction.open_table(STARTS)?;
     Ok(transaction.commit()?)
 }

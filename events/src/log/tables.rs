@@ -5,11 +5,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{LogError, Logged};
+use super::{Letter, LogError, Logged};
 use crate::{Record, Ref, Seq, StreamId};
 
 pub const FORMAT: u64 = 1;
 pub const FORMAT_KEY: &str = "format";
+pub const REWRITES_KEY: &str = "rewrites";
 
 pub const META: Table<&str, u64> = Table::new("meta");
 /// By seq.
@@ -30,6 +31,8 @@ pub const MAIL: Table<(u128, u64), &[u8]> = Table::new("mail");
 pub const STREAMS: Table<u128, (&str, u64)> = Table::new("streams");
 /// The reverse of [`STREAMS`].
 pub const NAMES: Table<(&str, u64), u128> = Table::new("names");
+/// A pruned stream to the position from which it has every event.
+pub const STARTS: Table<u128, u64> = Table::new("starts");
 pub const SEALED: Table<u128, ()> = Table::new("sealed");
 /// A bot's stream and a day to the calls, tokens and billionths of a dollar that it and its children spent.
 pub const LEDGER: Table<(u128, i64), (i64, i64, i64)> = Table::new("ledger");
@@ -64,4 +67,9 @@ pub fn unpack_event(seq: Seq, bytes: &[u8]) -> Result<Logged, LogError> {
     let cause =
         cause.map(|(pos, other): (_, Option<_>)| Ref { stream: other.unwrap_or(stream), pos });
     Ok(Logged { seq, stream, record: Record { pos, at, circle, cause, seed, event } })
+}
+
+pub fn unpack_letter(number: u64, bytes: &[u8]) -> Result<Letter, LogError> {
+    let damaged = || LogError::Storage(format!("waiting input {number} is damaged"));
+    unpack(number, bytes).ok_or_else(damaged)
 }

@@ -1,59 +1,9 @@
 //! A bot's view of its children, and a child's of its bot.
 
-use bincode::{Decode, Encode};
-use serde::Serialize;
 use stead_events::limits::ENDED_CHILDREN_MAX;
-use stead_events::{Circle, Ending, Event, Pos, Record, StreamId, Target, Thinking, Time};
+use stead_events::{Child, ChildStatus, Event, Record};
 
 use super::State;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
-pub struct Child {
-    pub stream: StreamId,
-    pub circle: Circle,
-    /// Where the work came from, and so where its reports are answered.
-    pub target: Target,
-    /// The start of its brief.
-    pub title: String,
-    pub thinking: Thinking,
-    pub status: ChildStatus,
-    /// When it came to that status, and by which event.
-    pub since: Time,
-    pub changed: Pos,
-    /// Messages that it has been sent, the brief included.
-    pub notes_sent: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Encode, Decode)]
-#[serde(rename_all = "snake_case")]
-pub enum ChildStatus {
-    Working,
-    Stopped,
-    #[serde(untagged)]
-    Ended(Ending),
-}
-
-impl std::fmt::Display for ChildStatus {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            ChildStatus::Working => f.pad("working"),
-            ChildStatus::Stopped => f.pad("stopped"),
-            ChildStatus::Ended(ending) => ending.fmt(f),
-        }
-    }
-}
-
-impl Child {
-    pub fn is_working(&self) -> bool {
-        self.status == ChildStatus::Working
-    }
-
-    fn become_(&mut self, status: ChildStatus, record: &Record) {
-        if self.status != status {
-            (self.status, self.since, self.changed) = (status, record.at, record.pos);
-        }
-    }
-}
 
 pub(super) fn evolve(state: &mut State, record: &Record) -> Option<()> {
     match &record.event {

@@ -136,7 +136,7 @@ impl Conversation {
         first.into_iter().chain(self.background.iter().map(|(call, _)| call))
     }
 
-    fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self) -> bool {
         let thinking = self.turn.is_some() || self.page_turn.is_some();
         !thinking
             && self.waiting.is_empty()

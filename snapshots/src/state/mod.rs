@@ -2,12 +2,14 @@
 
 mod children;
 mod conversation;
+mod held;
 mod outbox;
 mod wakes;
 
-pub use children::*;
 pub use conversation::*;
+pub use held::*;
 pub use outbox::*;
+pub use stead_events::{Child, ChildStatus, ModelFacts};
 pub use wakes::*;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -17,7 +19,7 @@ use bincode::{Decode, Encode};
 use serde::Serialize;
 use stead_events::limits::SET_ASIDE_MAX;
 use stead_events::{ChildId, Circle, Event, Fault, ModelSettings, Parent, Place, Pos};
-use stead_events::{Record, Settings, Thinking, Time};
+use stead_events::{Record, Restated, Settings, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Encode, Decode)]
 pub struct State {
@@ -45,19 +47,9 @@ pub struct State {
     /// How many messages a child has had from its bot.
     pub notes_received: u64,
     pub set_aside: VecDeque<SetAside>,
-}
-
-/// What calls to the present model have shown.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Encode, Decode)]
-pub struct ModelFacts {
-    /// The server's own word on its context, in tokens.
-    pub context: Option<u64>,
-    /// The lowest thinking level that it has refused.
-    pub refused_thinking: Option<Thinking>,
-    /// Why the last call failed, if it did.
-    pub problem: Option<String>,
-    /// The owner has been told of the present run of failures.
-    pub owner_told: bool,
+    pub held: Held,
+    /// The last `Redacted`. A tool call from ahead of it may no longer be what the model wrote.
+    pub redacted: Pos,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Encode, Decode)]
@@ -75,11 +67,62 @@ impl State {
         let childrens = self.parent.as_ref().and(settings.children.model.as_ref());
         childrens.or(Some(&settings.model))
     }
+
+    /// The wakes that will fire by themselves, the soonest first.
+    pub fn live_wakes(&self) -> impl Iterator<Item = &Wake> {
+        self.wakes.iter().filter(|wake| !self.held.has_wake(wake))
+    }
+
+    /// Whether [`State::sources`] and [`State::restated`] say all that there is to this state.
+    pub fn is_at_rest(&self) -> bool {
+        let held = self.held.inputs.len() + self.held.sends.len();
+        self.conversations.is_empty() && self.outbox.is_empty() && held == 0
+    }
+
+    /// The events that a state at rest refers to.
+    pub fn sources(&self) -> impl Iterator<Item = Pos> {
+        let working = self.children.values().filter(|child| child.is_working());
+        (self.settings.iter().map(|_| self.settings_pos))
+            .chain(self.wakes.iter().map(|wake| wake.set))
+            .chain(self.set_aside.iter().map(|input| input.pos))
+            .chain(working.map(|child| child.changed))
+    }
+
+    pub fn restated(&self) -> Restated {
+        Restated {
+            settings_problem: self.settings_problem.clone(),
+            halted: self.halted,
+            model: self.model.clone(),
+            children: self.children.clone(),
+            children_started: self.children_started,
+            parent: self.parent.clone(),
+            notes_received: self.notes_received,
+            restore: self.held.restore,
+            redacted: self.redacted,
+        }
+    }
+
+    fn take_restated(&mut self, restated: Restated) {
+        Restated {
+            settings_problem: self.settings_problem,
+            halted: self.halted,
+            model: self.model,
+            children: self.children,
+            children_started: self.children_started,
+            parent: self.parent,
+            notes_received: self.notes_received,
+            restore: self.held.restore,
+            redacted: self.redacted,
+        } = restated;
+    }
 }
 
 /// Folds one event in. It is total: an event that fits nothing in the state changes nothing.
 pub fn evolve(state: &mut State, record: &Record) {
     (state.next, state.now) = (record.pos.next(), record.at);
+    if held::evolve(state, record) {
+        return;
+    }
     evolve_own(state, record);
     children::evolve(state, record);
     conversation::evolve(state, record);
@@ -103,7 +146,9 @@ fn evolve_own(state: &mut State, record: &Record) {
             }
         }
         Event::SettingsRejected { problem } => state.settings_problem = Some(problem.clone()),
-        Event::Halted {} => state.halted = true,
+        Event::Halted {} | Event::Pruned { .. } => state.halted = true,
+        Event::Redacted { .. } => (state.halted, state.redacted) = (true, record.pos),
+        Event::StateRestated(restated) => state.take_restated((**restated).clone()),
         Event::Resumed { .. } => state.halted = false,
         Event::InputSetAside { input, .. } => {
             if state.set_aside.len() >= SET_ASIDE_MAX {

@@ -60,6 +60,14 @@ pub struct Setback {
 }
 
 impl Progress {
+    /// An attempt that was ordered ahead of `before` has died with its actor.
+    pub(super) fn cut_off_before(&mut self, before: Pos, now: Time) {
+        match self.status {
+            SendStatus::Sending { attempt } if attempt < before => self.doubt(attempt, now, true),
+            _ => {}
+        }
+    }
+
     fn doubt(&mut self, attempt: Pos, since: Time, cut_off: bool) {
         (self.status, self.cut_off) = (SendStatus::Doubtful { attempt, since }, cut_off);
         self.first_doubted.get_or_insert(attempt);
@@ -89,12 +97,7 @@ pub(super) fn evolve(outbox: &mut BTreeMap<Place, VecDeque<Outgoing>>, record: &
         }
         Event::Resumed { before } => {
             for send in outbox.values_mut().filter_map(VecDeque::front_mut) {
-                match send.progress.status {
-                    SendStatus::Sending { attempt } if attempt < *before => {
-                        send.progress.doubt(attempt, record.at, true);
-                    }
-                    _ => {}
-                }
+                send.progress.cut_off_before(*before, record.at);
             }
         }
         _ => {}

@@ -8,7 +8,7 @@ use stead_events::{Address, Event, Pos, Seq, Target, TurnOutcome};
 use super::{Feed, output, paint};
 use crate::api::{Act, Client, Deed};
 use crate::error::{Error, Result};
-use crate::inspect::{Events, Row, describe};
+use crate::inspect::{Events, Row, Show, describe};
 
 /// Long enough to start a killed daemon again by hand.
 const DAEMON_AWAY_MAX: Duration = Duration::from_secs(30);
@@ -27,6 +27,10 @@ pub async fn run(mut client: Client, act: Act) -> Result<()> {
     let message = say(&mut client, &act).await?.ok_or_else(|| {
         Error::failed(format!("{} is down", act.bot)).cause("`stead status` says why").hint(&kept)
     })?;
+    if let Event::StateRestated(_) = client.ask(Show(message)).await?.event {
+        let error = Error::failed("a message with this ID was handled long ago");
+        return Err(error.cause("its reply has been pruned").hint("use another --id"));
+    }
     let target = Target { place: Address::terminal(), thread: Some(act.id.clone()) };
     let mut reply = Reply {
         target,
@@ -115,7 +119,9 @@ impl Reply {
                 return match outcome {
                     TurnOutcome::Answered | TurnOutcome::Silent => Ok(true),
                     TurnOutcome::Paused => print(&self.notice).map(|()| true),
-                    TurnOutcome::Stopped => Err(Error::failed("the turn was stopped")),
+                    TurnOutcome::Stopped | TurnOutcome::Held => {
+                        Err(Error::failed("the turn was stopped"))
+                    }
                     TurnOutcome::Failed => {
                         Err(Error::failed("the turn failed").cause(&self.notice))
                     }

@@ -41,13 +41,16 @@ pub fn check(log: &Reader, state: &State, logged: &Logged) -> Sound {
     }
 }
 
-/// It has arrived, or it still waits, or a stop of `child` has made it void.
+/// It has arrived, or it still waits, or a stop of `child` has made it void, or its arrival
+/// may have been pruned.
 fn sent(log: &Reader, logged: &Logged, to: StreamId, child: StreamId) -> Sound {
     let letter = Ref { stream: logged.stream, pos: logged.record.pos };
     if log.is_sealed(child)? {
         return Ok(());
     }
-    let kept = arrives(log, letter, to, log.length_at(to, logged.seq)?..Pos::END)?
+    let since = log.length_at(to, logged.seq)?;
+    let kept = since < log.start_of(to)?
+        || arrives(log, letter, to, since..Pos::END)?
         || log
             .mail(to)?
             .any(|mail| mail.map_or(true, |(_, mail)| mail.input.cause == Some(letter)));
@@ -56,8 +59,8 @@ fn sent(log: &Reader, logged: &Logged, to: StreamId, child: StreamId) -> Sound {
 
 fn received(log: &Reader, Logged { stream, record, .. }: &Logged) -> Sound {
     let letter = record.cause.ok_or_else(|| Check::Promise.fails("nobody sent it"))?;
-    // It was set aside when it arrived, and this is its retry.
-    if letter.stream == *stream {
+    // It was set aside when it arrived, and this is its retry. Or there is nothing to compare with.
+    if letter.stream == *stream || log.is_pruned(letter)? {
         return Ok(());
     }
     // Damage in the other stream is that stream's to name.

@@ -28,8 +28,10 @@ pub fn allow(state: &State, record: &Record) -> Sound {
     let call = |id| conversation?.open_calls().find(|call| call.id == id);
     match &record.event {
         Event::MessageDeclined { message, .. } | Event::CommandAnswered { message } => {
-            let asked = conversation.is_some_and(|c| c.questions.iter().any(|q| q.pos == *message));
-            require(asked || waits(state, record, *message), "it ends a message that does not wait")
+            let held = state.held.inputs.iter().map(|(_, input)| input);
+            let mut aside = held.chain(conversation.iter().flat_map(|c| &c.questions));
+            let open = waits(state, record, *message) || aside.any(|input| input.pos == *message);
+            require(open, "it ends a message that does not wait")
         }
         Event::TurnStarted { .. } => require(turn.is_none(), "the turn ahead of it never ended"),
         Event::TurnEnded { outcome, .. } => {
@@ -69,6 +71,9 @@ pub fn allow(state: &State, record: &Record) -> Sound {
             state.children.get(&report.child).is_some_and(|c| c.status != ChildStatus::Stopped),
             "it is the report of a child that was stopped, or never started",
         ),
+        Event::SendFailed { id, .. } if state.held.sends.iter().any(|send| send.id == *id) => {
+            Ok(())
+        }
         _ => allow_send(state, record),
     }
 }

@@ -102,6 +102,7 @@ impl Audit<'_> {
             None => {
                 return Check::Cause.require(record.seed.is_some(), "a decision names no cause");
             }
+            Some(cause) if self.log.is_pruned(cause)? => true,
             Some(cause) if cause.stream == self.stream => cause.pos < record.pos,
             Some(cause) => self.log.seq_of(cause).is_ok_and(|cause| cause < *seq),
         };
@@ -157,7 +158,7 @@ impl Audit<'_> {
         Check::Snapshot.require(!ahead, "a snapshot holds events that the stream lacks")?;
         for letter in self.log.mail(self.stream)? {
             let (_, letter) = letter.map_err(|error| Check::Mail.fails(error.to_string()))?;
-            let known = letter.input.cause.is_none_or(|cause| self.log.seq_of(cause).is_ok());
+            let known = letter.input.cause.is_none_or(|cause| self.log.trace(cause).is_ok());
             Check::Mail.require(known, "the cause of an input that waits is not in the log")?;
             *self.room = self.room.saturating_sub(1);
         }

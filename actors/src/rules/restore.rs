@@ -1,0 +1,86 @@
+//! After a restore from a backup: nothing that the original may have done is done again unasked.
+
+use stead_events::limits::WAITING_MAX;
+use stead_events::{Circle, Decline, Event, Message, Pos, TurnOutcome};
+use stead_snapshots::State;
+
+use super::Rules;
+
+const NOTICE: &str = "I have been restored from a backup. Work from before then is held, because \
+    it may have been done already. `stead owed` lists it. `stead release` lets it go on, and \
+    `stead release --drop` ends it.";
+
+/// How many things wait for `stead release`.
+pub fn held(state: &State) -> usize {
+    let held = &state.held;
+    held.inputs.len()
+        + held.sends.len()
+        + state.wakes.iter().filter(|wake| held.has_wake(wake)).count()
+        + state.children.values().filter(|child| held.has_child(child)).count()
+}
+
+impl Rules<'_> {
+    /// By now all inputs and sends are held. The turns that were open end, so that new ones can start.
+    pub(super) fn on_restore(&mut self, cause: Pos) {
+        for circle in &self.state.conversations.keys().cloned().collect::<Vec<_>>() {
+            let questions = self.conversation(circle).map(|c| c.questions.clone());
+            for question in questions.unwrap_or_default() {
+                self.decline(circle, cause, question.pos, Decline::Restored);
+            }
+            self.stop_background(circle, cause);
+            match self.turn(circle) {
+                // The page keeps a turn that has acted, or a release would have it act again.
+                Some(turn) => {
+                    let forget_from = (turn.steps_taken == 0).then_some(turn.started);
+                    self.end_turn(circle, cause, TurnOutcome::Held, forget_from);
+                }
+                None if self.conversation(circle).is_some() => {
+                    self.emit(circle, cause, Event::PageTurnAbandoned {});
+                }
+                None => {}
+            }
+        }
+        if held(self.state) > 0 {
+            self.tell_owner(cause, NOTICE.to_owned());
+        }
+    }
+
+    /// False if the message is from after the restore.
+    pub(super) fn hold_if_old(&mut self, circle: &Circle, pos: Pos, message: &Message) -> bool {
+        let restore = self.state.held.restore.filter(|_| !message.person.is_terminal());
+        if restore.is_none_or(|restore| message.sent_at > restore.at) {
+            return false;
+        }
+        if Self::is_command(message) {
+            // It was about work that is no longer in hand.
+            self.decline(circle, pos, pos, Decline::Restored);
+        } else if self.state.held.inputs.len() >= WAITING_MAX {
+            self.decline(circle, pos, pos, Decline::Overloaded);
+        } else {
+            let first = held(self.state) == 0;
+            let held = self.emit(circle, pos, Event::MessageHeld { message: pos });
+            if first {
+                self.tell_owner(held, NOTICE.to_owned());
+            }
+        }
+        true
+    }
+
+    pub(super) fn drop_held(&mut self, cause: Pos) {
+        let State { held, wakes, children, .. } = self.state.clone();
+        for (circle, input) in &held.inputs {
+            self.decline(circle, cause, input.pos, Decline::Restored);
+        }
+        for send in &held.sends {
+            let problem = "The owner dropped it after a restore.".to_owned();
+            let failed = Event::SendFailed { id: send.id.clone(), to: send.to.clone(), problem };
+            self.emit(&send.circle.clone().unwrap_or_else(Circle::owner), cause, failed);
+        }
+        for wake in wakes.iter().filter(|wake| held.has_wake(wake)) {
+            self.emit(&wake.circle, cause, Event::WakeCancelled { wake: wake.set });
+        }
+        for (id, _) in children.iter().filter(|(_, child)| held.has_child(child)) {
+            self.stop_children(cause, Some(*id));
+        }
+    }
+}

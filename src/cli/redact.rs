@@ -1,0 +1,83 @@
+//! `stead redact`.
+
+use stead_events::{Event, REDACTED, Seq};
+
+use super::output::{self, WARNING, clean};
+use crate::api::Client;
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::inspect::Show;
+use crate::upkeep::{Job, Scrubber, files_holding};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct Args {
+    /// A message or a reply, as `stead log` lists it. Its text goes wherever it occurs
+    #[arg(group = "what")]
+    seq: Option<u64>,
+    /// The exact text, in the same letter case
+    #[arg(long, group = "what", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
+}
+
+pub async fn run(home: &Home, args: Args) -> Result<()> {
+    let mut client = Client::new(home);
+    let text = match args.seq {
+        Some(seq) => message(&mut client, Seq(seq)).await?,
+        None => args.text.unwrap_or_default(),
+    };
+    let scrubber = Scrubber::new(&text)?;
+    let job = |apply| Job::Redact { text: text.clone(), apply };
+    let found = output::busy("Searching the log", client.upkeep(&job(false))).await?;
+    if found.kept > 0 {
+        output::note(format_args!(
+            "Events that hold the text in a name, an address, an ID or a setting, where it stays: {}.",
+            found.kept
+        ));
+    }
+    report_files(home, &scrubber);
+    if found.total() == 0 {
+        output::note("Nothing that was said in the log holds the text.");
+        return Ok(());
+    }
+    output::note(format_args!(
+        "This puts {REDACTED} in the text's place in {}. It cannot be undone.",
+        clean(&found.tally())
+    ));
+    output::confirm("Redact it?", args.yes)?;
+    let done = output::busy("Rewriting the log", client.upkeep(&job(true))).await?;
+    output::note(format_args!(
+        "Redacted {}. Backups, chat platforms and model providers keep their own copies.",
+        clean(&done.tally())
+    ));
+    Ok(())
+}
+
+async fn message(client: &mut Client, seq: Seq) -> Result<String> {
+    let text = match client.ask(Show(seq)).await?.event {
+        Event::MessageReceived(message) => message.text,
+        Event::SendRequested { post, .. } | Event::SendQueued { post, .. } => post.text,
+        other => {
+            let error = Error::usage(format!("event {seq} is a {}, not a message", other.kind()));
+            return Err(error.hint("give a message_received or a send_queued, or use --text"));
+        }
+    };
+    if text.trim() == REDACTED {
+        return Err(Error::usage(format!("message {seq} has been redacted already")));
+    }
+    Ok(text)
+}
+
+fn report_files(home: &Home, scrubber: &Scrubber) {
+    let mut files = files_holding(home, scrubber).peekable();
+    if files.peek().is_some() {
+        output::note(format_args!(
+            "{WARNING}These files hold the text, and are yours to edit.{WARNING:#} From BOT.md or \
+             bot.toml it goes straight back into the log, so edit those first."
+        ));
+    }
+    files.for_each(|file| output::note(format_args!("  {}", clean(&file))));
+}

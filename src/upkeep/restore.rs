@@ -1,0 +1,114 @@
+//! Filling an empty home from a backup.
+//!
+//! Invariant: no bot reaches the home ahead of its log, and no log until its open work is held.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stead_actors::ports::Adapters;
+use stead_events::Time;
+use stead_events::log::{Batch, Store};
+
+use super::archive::{self, LOG};
+use super::files::has_vanished;
+use crate::api::{OwnerToken, offline};
+use crate::daemon::{Plugs, lock};
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+
+/// Gives a line for each bot whose history is damaged. Such a bot cannot start.
+pub async fn restore(home: &Home, file: &Path) -> Result<Vec<String>> {
+    if OwnerToken::of_shell().is_some() {
+        return Err(Error::failed("only the owner may do this, not a bot's shell"));
+    }
+    let cannot = format!("cannot restore into {}", home.path().display());
+    check_empty(home)?;
+    home.create()?;
+    let _lock = lock::take(home).await?;
+    check_empty(home)?;
+    fs::set_permissions(home.path(), Permissions::from_mode(0o700)).context(&cannot)?;
+    discard_unfinished(home)?;
+    let staging = Home::locate(Some(&home.run().join(STAGING)))?;
+    let filled = async {
+        fs::create_dir(staging.path()).context(&cannot)?;
+        archive::unpack(file, staging.path())?;
+        let damaged = hold(&staging).await?;
+        move_in(staging.path(), home).context(&cannot).map(|()| damaged)
+    };
+    let damaged = filled.await;
+    let discarded = discard_unfinished(home);
+    let damaged = damaged.and_then(|damaged| discarded.map(|()| damaged))?;
+    // Platforms date messages to the second. One that is sent from here on must count as new.
+    let left = 1000 - Time::now().0.rem_euclid(1000);
+    tokio::time::sleep(Duration::from_millis(left.unsigned_abs())).await;
+    Ok(damaged)
+}
+
+const STAGING: &str = "restoring";
+
+/// Removes what a restore that was killed has left. Only the holder of the home's lock may.
+pub fn discard_unfinished(home: &Home) -> Result<()> {
+    let staging = home.run().join(STAGING);
+    match fs::remove_dir_all(&staging) {
+        Err(error) if has_vanished(&error) => Ok(()),
+        removed => removed.context(format_args!("cannot remove {}", staging.display())),
+    }
+}
+
+fn check_empty(home: &Home) -> Result<()> {
+    let cannot = format!("cannot restore into {}", home.path().display());
+    let entries = match fs::read_dir(home.path()) {
+        Err(error) if has_vanished(&error) => return Ok(()),
+        entries => entries.context(&cannot)?,
+    };
+    let paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<BTreeSet<_>>>();
+    for path in paths.context(&cannot)? {
+        let is_bare = fs::read_dir(&path).is_ok_and(|mut inside| inside.next().is_none());
+        if path != home.run() && !(path == home.bots() && is_bare) {
+            let name = path.file_name().unwrap_or_default().display();
+            let hint = "end its daemon with `stead stop` and move the folder away, or give \
+                        another with --home";
+            let error = Error::usage(cannot).cause(format!("it is not empty: it holds `{name}`"));
+            return Err(error.hint(hint));
+        }
+    }
+    Ok(())
+}
+
+async fn hold(home: &Home) -> Result<Vec<String>> {
+    let store = Arc::new(Store::open(&home.log())?);
+    let plugs = Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))?;
+    let adapters: Arc<dyn Adapters> = Arc::new(plugs);
+    // A bot that had not run by the time of the backup may have answered messages since.
+    for name in home.bot_names()? {
+        if store.read(|log| log.stream_of(&name, None))?.is_none() {
+            let new = Batch::new_bot(stead_events::StreamId::random(), &name);
+            store.commit([&new])?.into_iter().try_for_each(|receipt| receipt.map(drop))?;
+        }
+    }
+    let mut damaged = Vec::new();
+    for (name, stream) in store.read(|log| log.bots())? {
+        match store.read(|log| stead_snapshots::load(log, stream, stead_events::Pos::END)) {
+            Ok(_) => offline::hold(&store, &adapters, stream).await?,
+            Err(error) => damaged.push(format!("{name} cannot start: {error}")),
+        }
+    }
+    Ok(damaged)
+}
+
+fn move_in(staging: &Path, home: &Home) -> io::Result<()> {
+    let names = fs::read_dir(staging)?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort_by_key(|name| (name != LOG, name == "bots"));
+    fs::remove_dir(home.bots())?;
+    for name in names {
+        fs::rename(staging.join(&name), home.path().join(&name))?;
+        File::open(home.path())?.sync_all()?;
+    }
+    Ok(())
+}

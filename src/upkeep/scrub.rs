@@ -1,0 +1,245 @@
+//! Finding a text in each of the spellings that Stead gives it, and putting the mark in its place.
+
+use std::ops::Range;
+
+use stead_actors::escape;
+use stead_events::REDACTED;
+use stead_events::limits::{MESSAGE_BYTES_MAX, REDACT_BYTES_MIN, REDACT_PIECE_BYTES_MIN};
+
+use crate::error::{Error, Result};
+
+/// The fields of a request whose values a server goes by, and nobody has written.
+const STRUCTURE: &[&str] = &[
+    "enum",
+    "format",
+    "id",
+    "model",
+    "name",
+    "reasoning_effort",
+    "required",
+    "role",
+    "tool_call_id",
+    "type",
+];
+
+pub struct Scrubber {
+    /// The longest first, as one may hold another.
+    spellings: Vec<String>,
+}
+
+impl Scrubber {
+    pub fn new(text: &str) -> Result<Scrubber> {
+        let text = text.trim();
+        if text.len() < REDACT_BYTES_MIN {
+            return Err(Error::usage("the text is too short to redact")
+                .cause("it would be cut out of other words everywhere")
+                .hint(format!("give at least {REDACT_BYTES_MIN} characters with --text")));
+        }
+        if text.len() > MESSAGE_BYTES_MAX {
+            return Err(Error::usage("the text is longer than any message").hint("give a part"));
+        }
+        if REDACTED.contains(text) {
+            return Err(Error::usage(format!("the text is part of the mark, {REDACTED}")));
+        }
+        // Tools print JSON, and a summary's transcript quotes a call's arguments.
+        let (once, twice) = (in_json(text), in_json(&in_json(text)));
+        let ascii = once.chars().flat_map(|c| c.encode_utf16(&mut [0; 2]).to_vec());
+        let ascii = ascii.map(|unit| match u8::try_from(unit) {
+            Ok(byte @ ..128) => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        });
+        // `/why` quotes a message on one line.
+        let flat = text.replace(|c: char| c.is_whitespace() || c == '`', " ").trim().to_owned();
+        let flat = if flat.len() < REDACT_BYTES_MIN { text.to_owned() } else { flat };
+        let plain = [ascii.collect(), flat, text.to_owned(), once, twice];
+        let mut spellings: Vec<_> =
+            plain.into_iter().flat_map(|text| [escape(&text), text]).collect();
+        spellings.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        spellings.dedup();
+        Ok(Scrubber { spellings })
+    }
+
+    pub fn spellings(&self) -> &[String] {
+        &self.spellings
+    }
+
+    /// Each of these is true if it changed anything.
+    pub fn plain(&self, text: &mut String) -> bool {
+        let mut changed = false;
+        for spelling in &self.spellings {
+            if text.contains(spelling) {
+                *text = text.replace(spelling, REDACTED);
+                changed = true;
+            }
+        }
+        for spelling in &self.spellings {
+            let mut from = 0;
+            while let Some(piece) = cut_copy(text, spelling, from) {
+                from = piece.start + REDACTED.len();
+                text.replace_range(piece, REDACTED);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// A run of a request's JSON, cut anywhere but inside a string.
+    pub fn request(&self, part: &mut String) -> bool {
+        replace_tokens(part, |token| match token {
+            Token::Text("arguments", text) => self.arguments(text),
+            Token::Text(field, text) if !STRUCTURE.contains(&field) => self.plain(text),
+            _ => false,
+        })
+    }
+
+    /// A call's arguments, which stay JSON if they are.
+    pub fn arguments(&self, arguments: &mut String) -> bool {
+        if serde_json::from_str::<serde::de::IgnoredAny>(arguments).is_err() {
+            return self.plain(arguments);
+        }
+        replace_tokens(arguments, |token| match token {
+            Token::Field(name) if name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_') => {
+                false
+            }
+            Token::Field(text) | Token::Text(_, text) | Token::Number(text) => self.plain(text),
+        })
+    }
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// The next copy of `whole` that a title or an ellipsis has cut short, at either end.
+fn cut_copy(text: &str, whole: &str, from: usize) -> Option<Range<usize>> {
+    if whole.len() <= REDACT_PIECE_BYTES_MIN {
+        return None;
+    }
+    let length = |(a, b): (char, char)| (a == b).then_some(a.len_utf8());
+    let head = &whole[..whole.ceil_char_boundary(REDACT_PIECE_BYTES_MIN)];
+    let tail = &whole[whole.floor_char_boundary(whole.len() - REDACT_PIECE_BYTES_MIN)..];
+    let rest = &text[from..];
+    let begun = rest.match_indices(head).find_map(|(start, _)| {
+        let end = start + rest[start..].chars().zip(whole.chars()).map_while(length).sum::<usize>();
+        let cut = ["\n", "…", "[…]", ")"].iter().any(|sign| rest[end..].starts_with(sign));
+        (cut || end == rest.len()).then_some(start..end)
+    });
+    let ended = rest.match_indices(tail).find_map(|(at, _)| {
+        let end = at + tail.len();
+        let pairs = rest[..end].chars().rev().zip(whole.chars().rev());
+        let start = end - pairs.map_while(length).sum::<usize>();
+        ["…", "[…]"].iter().any(|sign| rest[..start].ends_with(sign)).then_some(start..end)
+    });
+    let first = begun.into_iter().chain(ended).min_by_key(|piece| piece.start)?;
+    Some(from + first.start..from + first.end)
+}
+
+enum Token<'t> {
+    Field(&'t mut String),
+    /// With the name of the last field ahead of it.
+    Text(&'t str, &'t mut String),
+    Number(&'t mut String),
+}
+
+/// Writes each token that `change` changes back as a string, and leaves every other byte as it is.
+fn replace_tokens(json: &mut String, change: impl Fn(Token) -> bool) -> bool {
+    let (mut new, mut copied, mut at, mut field) = (String::new(), 0, 0, String::new());
+    while let Some(skipped) = json[at..].find(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
+    {
+        let start = at + skipped;
+        let rest = &json[start..];
+        let (length, mut text) = if rest.starts_with('"') {
+            let length = string_length(rest);
+            // Half a surrogate pair does not decode. Such a string is searched as it is spelled.
+            let raw = || rest[..length].trim_matches('"').to_owned();
+            (length, serde_json::from_str(&rest[..length]).unwrap_or_else(|_| raw()))
+        } else {
+            let length = rest.bytes().take_while(|b| b"0123456789+-.eE".contains(b)).count();
+            (length, rest[..length].to_owned())
+        };
+        at = start + length;
+        let changed = if !rest.starts_with('"') {
+            change(Token::Number(&mut text))
+        } else if json[at..].trim_start().starts_with(':') {
+            field.clone_from(&text);
+            change(Token::Field(&mut text))
+        } else {
+            change(Token::Text(&field, &mut text))
+        };
+        if changed {
+            new += &json[copied..start];
+            new += &serde_json::Value::from(text).to_string();
+            copied = at;
+        }
+    }
+    if copied > 0 {
+        *json = new + &json[copied..];
+    }
+    copied > 0
+}
+
+/// Of the string that `json` starts with, both quotes included.
+fn string_length(json: &str) -> usize {
+    let mut escaped = false;
+    let closes = |byte| {
+        let closes = byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    };
+    json.bytes().skip(1).position(closes).map_or(json.len(), |inner| inner + 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn plain(secret: &str, text: &str) -> String {
+        let mut text = text.to_owned();
+        Scrubber::new(secret).unwrap().plain(&mut text);
+        text
+    }
+
+    #[test]
+    fn a_copy_that_was_cut_short_goes_too() {
+        let secret = "the vault opens with 4-8-15-16-23-42";
+        assert_eq!(plain(secret, "c1: the vault opens wi\nc2: x"), "c1: [redacted]\nc2: x");
+        assert_eq!(plain(secret, "the vault opens[…]8-15-16-23-42."), "[redacted][…][redacted].");
+        assert_eq!(plain(secret, "the vault opens at nine"), "the vault opens at nine");
+    }
+
+    #[test]
+    fn arguments_stay_json_however_the_model_spelled_the_text() {
+        let scrub = |secret, arguments: &str| {
+            let mut arguments = arguments.to_owned();
+            Scrubber::new(secret).unwrap().arguments(&mut arguments);
+            arguments
+        };
+        assert_eq!(scrub("pässe", r#"{"a": "x p\u00E4ss\u0065"}"#), r#"{"a": "x [redacted]"}"#);
+        assert_eq!(scrub("4711", r#"{"pin": 4711, "n": 1}"#), r#"{"pin": "[redacted]", "n": 1}"#);
+        assert_eq!(scrub("path", r#"{"path":"a path"}"#), r#"{"path":"a [redacted]"}"#);
+        assert_eq!(scrub("pässe", r#"{"a": "p\u00e4sse"#), r#"{"a": "[redacted]"#);
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn a_request_changes_in_its_texts_and_nowhere_else(
+            secret in r#"user|role|function|bash|content|[":,{}\\nuü😀]([":,{}\\nuü😀\n]|\[from ){2,8}[":,{}\\nu]"#,
+        ) {
+            let request = |text: &str| {
+                let arguments = json!({"command": format!("<{text}>")}).to_string();
+                let call = json!({"type": "function", "function": {"name": "bash", "arguments": arguments}});
+                json!([{"role": "user", "content": escape(&format!("<{text}>"))}, {"tool_calls": [call]}])
+            };
+            let mut part = request(&secret).to_string();
+            prop_assert!(Scrubber::new(&secret).unwrap().request(&mut part));
+            prop_assert_eq!(serde_json::from_str::<Value>(&part).unwrap(), request(REDACTED));
+        }
+    }
+}
