@@ -7,7 +7,8 @@ use stead::standins::telegram::Say;
 use crate::support::*;
 
 fn is_child(request: &Request) -> bool {
-    !request.tool_names().contains(&"task")
+    let tools = request.tool_names();
+    tools.contains(&"bash") && !tools.contains(&"task")
 }
 
 /// The bot calls the tool that a message spells as `TOOL {…}`, and says what comes of it.
