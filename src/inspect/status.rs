@@ -129,7 +129,8 @@ fn read_state(view: &View, status: &mut BotStatus) -> Result<&'static str> {
         ));
     }
     status.problems = problems;
-    Ok(match status.owed > state.set_aside.len() + status.held {
+    let at_rest = state.set_aside.len() + state.wakes.len() + status.held;
+    Ok(match status.owed > at_rest {
         false if status.held > 0 => "held",
         false => "idle",
         true if state.settings.is_none() || state.model.problem.is_some() => "held",

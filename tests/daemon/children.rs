@@ -206,6 +206,7 @@ async fn a_wake_is_owed_until_it_fires_or_is_cancelled_and_fires_once_across_a_r
     world.restart().await;
     world.heard("Tea is ready").await;
     until("only the far wake", async || world.json(&["owed"]).await.len() == 1).await;
+    assert_eq!(world.json(&["status"]).await[0]["bots"][0]["state"], "idle");
     assert_holds(&world.stead(&["owed"]).await.ok(), &["wake far", "2099-03-01"]);
     world.say(OWNER, r#"schedule {"action": "cancel", "name": "far"}"#);
     world.heard("Cancelled far").await;

@@ -1,0 +1,184 @@
+//! The tools, on real files and processes, with the real binary as the reaper.
+
+mod calls;
+mod commands;
+mod files;
+#[cfg(target_os = "linux")]
+mod processes;
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use stead::home::Home;
+use stead::tools::Toolbox;
+use stead_actors::ports::{Job, Tools};
+use stead_events::limits::*;
+use stead_events::{
+    Address, CallId, ChildId, Circle, Credential, Digest, ModelSettings, Output, Plan, Pos,
+    Settings, Task, Thinking, ToolCall,
+};
+use tempfile::TempDir;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_stead");
+const KEY: &str = "sk-0123456789abcdefghij";
+/// Set in a copy of this process that runs one test. It holds the home to use.
+const OUTPUTS: &str = "../.output/owner";
+const COPY: &str = "TOOLS_TEST_HOME";
+
+struct Bench {
+    home: Home,
+    tools: Toolbox,
+    settings: Settings,
+    circle: Circle,
+    calls: AtomicU64,
+    _scratch: Option<TempDir>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        Bench::with_program(Path::new(PROGRAM))
+    }
+
+    fn with_program(program: &Path) -> Self {
+        let scratch = TempDir::new().unwrap();
+        let path = scratch.path().canonicalize().unwrap();
+        Bench { _scratch: Some(scratch), ..Bench::at(&path, program) }
+    }
+
+    fn at(home: &Path, program: &Path) -> Self {
+        let home = Home::locate(Some(home)).unwrap();
+        let token = Arc::new(|bot: &str, circle: &Circle| format!("{bot}/{circle}"));
+        Bench {
+            tools: Toolbox::new(home.clone(), program.to_owned(), token),
+            home,
+            settings: Settings::new("ada", ModelSettings::new("p", "m", "http://unused")),
+            circle: Circle::owner(),
+            calls: AtomicU64::new(0),
+            _scratch: None,
+        }
+    }
+
+    /// The bench of a test that [`Bench::copy`] started.
+    fn of_copy() -> Option<Self> {
+        std::env::var_os(COPY).map(|home| Bench::at(Path::new(&home), Path::new(PROGRAM)))
+    }
+
+    /// The running test, in a process of its own on this bench's home.
+    fn copy(&self) -> Command {
+        let mut copy = Command::new(std::env::current_exe().unwrap());
+        copy.args(["--exact", std::thread::current().name().unwrap()]).env(COPY, self.home.path());
+        copy
+    }
+
+    fn for_member(self) -> Self {
+        Bench { circle: Circle::person(&Address::new("chat", 7)), ..self }
+    }
+
+    fn with_key(mut self) -> Self {
+        fs::create_dir_all(self.home.secrets()).unwrap();
+        fs::write(self.home.secrets().join("KEY"), KEY).unwrap();
+        self.settings.model.key = Some(Credential::Secret("KEY".into()));
+        self
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.home.workspace("ada", &self.circle).join(name)
+    }
+
+    fn put(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn get(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    fn list(&self, name: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path(name)).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    fn has_spooled(&self, text: &str) -> bool {
+        self.list(OUTPUTS).iter().any(|file| fs::read(file).is_ok_and(|b| b == text.as_bytes()))
+    }
+
+    fn job(&self, tool: &str, arguments: impl ToString) -> Job {
+        Job {
+            settings: Arc::new(self.settings.clone()),
+            circle: self.circle.clone(),
+            child: None,
+            id: CallId { answer: Pos(self.calls.fetch_add(1, Ordering::Relaxed)), index: 0 },
+            call: ToolCall { id: "a".into(), name: tool.into(), arguments: arguments.to_string() },
+        }
+    }
+
+    async fn planned(&self, tool: &str, arguments: Value) -> (Job, Plan) {
+        let job = self.job(tool, arguments);
+        let plan = self.tools.plan(&job).await.unwrap();
+        (job, plan)
+    }
+
+    async fn finish(&self, job: Job) -> Output {
+        let output = match self.tools.plan(&job).await {
+            Ok(plan) => self.tools.run(&job, &plan).await,
+            Err(problem) => Output::error(problem),
+        };
+        assert!(output.text.len() <= OUTPUT_SHOWN_BYTES_MAX, "{} bytes", output.text.len());
+        output
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Output {
+        self.finish(self.job(tool, arguments)).await
+    }
+
+    async fn read(&self, path: &str) -> Output {
+        self.call("read", json!({"path": path})).await
+    }
+
+    async fn write(&self, path: &str, content: &str) -> Output {
+        self.call("write", json!({"path": path, "content": content})).await
+    }
+
+    async fn edit(&self, path: &str, old: &str, new: &str) -> Output {
+        self.call("edit", json!({"path": path, "old": old, "new": new})).await
+    }
+
+    async fn bash(&self, command: &str) -> Output {
+        self.call("bash", json!({"command": command})).await
+    }
+}
+
+#[track_caller]
+fn says(output: &Output, words: &str) {
+    assert!(!output.failed && output.text.contains(words), "wanted {words:?} in {output:?}");
+}
+
+#[track_caller]
+fn fails(output: &Output, words: &str) {
+    assert!(output.failed && output.text.contains(words), "wanted {words:?} in {output:?}");
+}
+
+#[track_caller]
+fn passes(copy: &mut Command) {
+    let output = copy.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(text.contains("ok. 1 passed"), "{text}");
+}
+
+async fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "waited in vain until {what}");
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
+// Calls
