@@ -72,15 +72,19 @@ impl Entry {
         })
     }
 
-    /// A list of texts. One text alone is a list too, parted at its commas.
     pub fn dollars(&self) -> Result<stead_events::Usd> {
-        let dollars = self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64));
+        let dollars = match &self.value {
+            Value::Integer(whole) => Some(*whole.value() as f64),
+            Value::String(text) => text.value().trim().parse().ok(),
+            other => other.as_float(),
+        };
         let dollars = dollars.filter(|dollars| *dollars >= 0.0).map(Into::into);
         dollars.ok_or_else(|| {
             self.wrong("must be a number, 0 or more").hint("write it like 10 or 2.50")
         })
     }
 
+    /// A list of texts. One text alone is a list too, parted at its commas.
     pub fn list(&self) -> Result<Vec<&str>> {
         let texts: Option<Vec<_>> = match &self.value {
             Value::Array(values) => values.iter().map(Value::as_str).collect(),

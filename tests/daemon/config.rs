@@ -66,6 +66,7 @@ async fn a_bot_that_was_never_valid_keeps_its_messages_and_stops_no_other() {
     let chat = ["chat", "--bot", "bob", "--id", "one", "#waits"];
     world.stead(&chat).await.fails(1, &["bob/bot.toml, line 1", "--id one"]);
     world.turn("fine").await;
+    assert_eq!(world.stead(&["bot", "show", "bob"]).await.code, 2);
     world.add_bot("bob", "2:the-token-of-bob");
     assert_eq!(world.stead(&chat).await.ok(), "re:waits\n");
 }

@@ -27,7 +27,7 @@ fn shopkeeper(request: &Request) -> Reply {
 /// A turn with a tool, a stranger's message, and a turn in a group's topic.
 async fn shop() -> World {
     let mut world = World::new(shopkeeper).await;
-    world.edit("[people]", "input_usd = 3\noutput_usd = 15\n[people]");
+    world.edit("[people]", "input_usd = 3\noutput_usd = \"15\"\n[people]");
     world.start().await;
     world.say(OWNER, "How many apples?");
     world.heard("There are 12.").await;

@@ -101,8 +101,7 @@ async fn a_members_shell_works_in_its_own_folder_and_reaches_nothing_else_unless
         "echo >> ../../bot.toml".to_owned(),
         format!("cat /proc/{daemon}/environ"),
     ];
-    let allowed =
-        ["echo hi > note", "cp note ../shared/", "mktemp", "mkdir ~/made", "stead owed"];
+    let allowed = ["echo hi > note", "cp note ../shared/", "mktemp", "mkdir ~/made", "stead owed"];
     let tries = forbidden.iter().map(String::as_str).chain(allowed);
     let script: String =
         tries.map(|line| format!("({line}) >/dev/null 2>&1 && printf y || printf n; ")).collect();

@@ -57,7 +57,9 @@ pub(super) fn summary(name: &str, loaded: &Result<Loaded>) -> Value {
 }
 
 pub fn whole(home: &Home, chosen: Option<&str>, json: bool) -> Result<()> {
+    let mut broken = None;
     for (index, (name, loaded)) in bots(home, chosen)?.enumerate() {
+        broken = broken.or(loaded.as_ref().err().cloned());
         let folder = home.bot(&name).display().to_string();
         if json {
             let mut bot = summary(&name, &loaded);
@@ -79,7 +81,7 @@ pub fn whole(home: &Home, chosen: Option<&str>, json: bool) -> Result<()> {
             Err(problem) => output::line(clean(&format!("BROKEN: {problem}")))?,
         }
     }
-    Ok(())
+    broken.map_or(Ok(()), Err)
 }
 
 fn rows(settings: &Settings) -> Vec<[String; 2]> {
