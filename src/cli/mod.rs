@@ -153,6 +153,7 @@ async fn run(cli: Cli) -> Result<()> {
         | Command::Bot(_)
         | Command::Secret(_)
         | Command::Status(_)
+        | Command::Release(_)
         | Command::Run(_),
     ) = cli.command
     {
@@ -189,7 +190,7 @@ async fn run(cli: Cli) -> Result<()> {
         Command::Backup(args) => backup::run(home, args).await,
         Command::Restore(args) => restore::run(home, args).await,
         Command::Release(args) => release::run(home, bot, args).await,
-        Command::Redact(args) => redact::run(home, args).await,
+        Command::Redact(args) => redact::run(home, bot, args).await,
         Command::Prune(args) => prune::run(home, bot, args).await,
         Command::Bot(args) => bot::run(home, bot, args).await,
         Command::Secret(args) => secret::run(home, bot, args).await,

@@ -169,8 +169,14 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
         let error = Error::usage("nothing was changed").cause("there is no terminal to ask on");
         return Err(error.hint("add --yes"));
     }
-    let agreed = cliclack::confirm(question).interact().context("nothing was changed")?;
-    agreed.then_some(()).ok_or_else(|| Error::failed("nothing was changed"))
+    agrees(question)?.then_some(()).ok_or_else(|| Error::failed("nothing was changed"))
+}
+
+/// Only a typed yes counts. A menu would take the keys of the next command, typed ahead, for one.
+pub fn agrees(question: &str) -> Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ").context("cannot ask")?;
+    let answer = io::stdin().lines().next().transpose().context("cannot read the answer")?;
+    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&&*answer.trim().to_lowercase())))
 }
 
 /// Shows on a terminal that `work` goes on, and for how long it has.

@@ -3,7 +3,7 @@
 use stead_events::{Event, REDACTED, Seq};
 
 use super::output::{self, WARNING, clean};
-use crate::api::Client;
+use crate::api::{Client, OwnerToken};
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::inspect::Show;
@@ -23,7 +23,13 @@ pub struct Args {
     yes: bool,
 }
 
-pub async fn run(home: &Home, args: Args) -> Result<()> {
+pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
+    // A bot's shell always has one, and is refused for what it is.
+    if bot.is_some() && OwnerToken::of_shell().is_none() {
+        let error =
+            Error::usage("a redaction cannot be kept to one bot").cause("it covers the whole log");
+        return Err(error.hint("leave out --bot, and unset STEAD_BOT"));
+    }
     let mut client = Client::new(home);
     let text = match args.seq {
         Some(seq) => message(&mut client, Seq(seq)).await?,
@@ -76,7 +82,8 @@ fn report_files(home: &Home, scrubber: &Scrubber) {
     if files.peek().is_some() {
         output::note(format_args!(
             "{WARNING}These files hold the text, and are yours to edit.{WARNING:#} From BOT.md or \
-             bot.toml it goes straight back into the log, so edit those first."
+             bot.toml it goes straight back into the log, so edit those first. From any \
+             other it does if a bot reads it."
         ));
     }
     files.for_each(|file| output::note(format_args!("  {}", clean(&file))));

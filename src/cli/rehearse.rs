@@ -19,7 +19,7 @@ use self::report::{Ending, Side};
 use super::output;
 use crate::api::Client;
 use crate::daemon::Plugs;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::inspect::{Events, Filter, Rehearse, Staged};
 use crate::{config, models, secrets};
@@ -69,11 +69,12 @@ pub async fn run(home: &Home, bot: Option<&str>, mut args: Args) -> Result<()> {
             .hint("list the turns with `stead log --kind turn_started`"));
     }
     output::note(output::clean(&forecast(&turns)));
-    if !args.yes && io::stdin().is_terminal() && io::stderr().is_terminal() {
-        let agreed = cliclack::confirm("Go on?").interact().context("nothing was rehearsed")?;
-        if !agreed {
-            return Ok(());
-        }
+    if !args.yes
+        && io::stdin().is_terminal()
+        && io::stderr().is_terminal()
+        && !output::agrees("Go on?")?
+    {
+        return Ok(());
     }
 
     let plugs = Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))?;

@@ -111,7 +111,8 @@ fn in_json(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// The next copy of `whole` that a title or an ellipsis has cut short, at either end.
+/// The next piece of `whole` that Stead has cut out of it. Stead marks each such cut, so a text
+/// that merely starts like `whole` is not one.
 fn cut_copy(text: &str, whole: &str, from: usize) -> Option<Range<usize>> {
     if whole.len() <= REDACT_PIECE_BYTES_MIN {
         return None;
@@ -122,8 +123,7 @@ fn cut_copy(text: &str, whole: &str, from: usize) -> Option<Range<usize>> {
     let rest = &text[from..];
     let begun = rest.match_indices(head).find_map(|(start, _)| {
         let end = start + rest[start..].chars().zip(whole.chars()).map_while(length).sum::<usize>();
-        let cut = ["\n", "…", "[…]", ")"].iter().any(|sign| rest[end..].starts_with(sign));
-        (cut || end == rest.len()).then_some(start..end)
+        ["…", "[…]", "\n["].iter().any(|sign| rest[end..].starts_with(sign)).then_some(start..end)
     });
     let ended = rest.match_indices(tail).find_map(|(at, _)| {
         let end = at + tail.len();
@@ -131,7 +131,13 @@ fn cut_copy(text: &str, whole: &str, from: usize) -> Option<Range<usize>> {
         let start = end - pairs.map_while(length).sum::<usize>();
         ["…", "[…]"].iter().any(|sign| rest[..start].ends_with(sign)).then_some(start..end)
     });
-    let first = begun.into_iter().chain(ended).min_by_key(|piece| piece.start)?;
+    let inner = rest.match_indices('…').find_map(|(at, sign)| {
+        let start = at + sign.len();
+        let piece = rest[start..].split_once('…')?.0;
+        let copied = piece.len() >= REDACT_PIECE_BYTES_MIN && whole.contains(piece);
+        copied.then(|| start..start + piece.len())
+    });
+    let first = [begun, ended, inner].into_iter().flatten().min_by_key(|piece| piece.start)?;
     Some(from + first.start..from + first.end)
 }
 
@@ -207,7 +213,14 @@ mod tests {
     #[test]
     fn a_copy_that_was_cut_short_goes_too() {
         let secret = "the vault opens with 4-8-15-16-23-42";
-        assert_eq!(plain(secret, "c1: the vault opens wi\nc2: x"), "c1: [redacted]\nc2: x");
+        assert_eq!(plain(secret, "c1: the vault opens wi…\nc2: x"), "c1: [redacted]…\nc2: x");
+        assert_eq!(
+            plain(secret, "…opens with 4-8-15… and …so on, and on…"),
+            "…[redacted]… and …so on, and on…"
+        );
+        for other in ["the vault opens with\na key", "the vault opens"] {
+            assert_eq!(plain(secret, other), other);
+        }
         assert_eq!(plain(secret, "the vault opens[…]8-15-16-23-42."), "[redacted][…][redacted].");
         assert_eq!(plain(secret, "the vault opens at nine"), "the vault opens at nine");
     }

@@ -481,3 +481,36 @@ async fn the_commands_say_what_they_do_and_why_they_refuse() {
     }
     insta::assert_snapshot!(transcript);
 }
+
+#[tokio::test]
+async fn neither_an_excerpt_nor_a_cut_off_commands_output_brings_a_redacted_message_back() {
+    let world = World::running(|request| match request.fresh() {
+        fresh if fresh.ends_with("look") => {
+            let command = "echo \"$(<secret)\"; sleep 600";
+            Reply::call("recall", json!({"search": "card"}))
+                .and_call("bash", json!({"command": command}))
+        }
+        _ => echo(request),
+    })
+    .await;
+    let message = format!(
+        "Notes: {}my card PIN is 4711-SECRET and {}",
+        "blah ".repeat(80),
+        "more ".repeat(200)
+    );
+    world.write("bots/ada/workspace/owner/secret", &message);
+    world.stead(&["chat", &message]).await.ok();
+    world.say(OWNER, "look");
+    let outputs = world.path("bots/ada/workspace/.output");
+    until("the output", async || outputs.exists() && !files_with(&outputs, "SECRET").is_empty())
+        .await;
+    assert_holds(
+        world.events("tool_finished").await[0]["data"]["output"].as_str().unwrap(),
+        &["…", "SECRET"],
+    );
+    world.stead(&["redact", "2", "--yes", "--bot", "ada"]).await.fails(2, &["leave out --bot"]);
+    told(&world, &["redact", "2", "--yes"]).await;
+    assert!(!world.asked("withheld").await.text().contains("SECRET"));
+    world.all_said().await;
+    assert!(!files_with(world.home(), "SECRET").contains(&"log.redb".into()));
+}

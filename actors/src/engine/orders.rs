@@ -41,7 +41,15 @@ impl<Ack> Engine<Ack> {
                     Plan::Read { path } | Plan::Change { path, .. } => {
                         self.refuse_if_redacted(&job, path)
                     }
-                    // A command that was cut off is never run again.
+                    // Its saved output would bring the redacted text straight back.
+                    Plan::Command { .. } if *cut_off && call.answer < self.state.redacted => {
+                        let text = "Cut off, and not run again. Its output is withheld, as the owner \
+                                    has redacted something. Check what it did before you repeat it.";
+                        Some(Work::Settled(Event::ToolFinished {
+                            call: *call,
+                            output: Output::error(text),
+                        }))
+                    }
                     _ => None,
                 };
                 refusal.unwrap_or(Work::Run { job, plan, cut_off: *cut_off })

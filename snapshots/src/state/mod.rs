@@ -130,9 +130,10 @@ pub fn evolve(state: &mut State, record: &Record) {
     wakes::evolve(&mut state.wakes, record);
 }
 
-/// Enough of a text to tell it from others in a list.
+/// Enough of a text to tell it from others in a list. A redaction goes by the mark of the cut.
 fn title(text: &str) -> String {
-    text.trim().lines().next().unwrap_or_default().chars().take(60).collect()
+    let start: String = text.trim().lines().next().unwrap_or_default().chars().take(60).collect();
+    if start.len() < text.trim().len() { start + "…" } else { start }
 }
 
 fn evolve_own(state: &mut State, record: &Record) {
