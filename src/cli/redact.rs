@@ -64,7 +64,7 @@ pub async fn run(home: &Home, bot: Option<&str>, args: Args) -> Result<()> {
 
 async fn message(client: &mut Client, seq: Seq) -> Result<String> {
     let text = match client.ask(Show(seq)).await?.event {
-        Event::MessageReceived(message) => message.text,
+        Event::MessageReceived(message) | Event::MessageEdited(message) => message.text,
         Event::SendRequested { post, .. } | Event::SendQueued { post, .. } => post.text,
         other => {
             let error = Error::usage(format!("event {seq} is a {}, not a message", other.kind()));

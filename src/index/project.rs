@@ -70,6 +70,7 @@ impl Entry<'_> {
             Event::MessageReceived(message) => {
                 self.message(&message.target, Some(message), &message.text)
             }
+            Event::MessageEdited(message) => self.edit(message),
             Event::MessageDeclined { message, reason } => self.run(
                 "UPDATE message SET declined = ?, withheld = ? WHERE seq = ?",
                 params![
@@ -142,12 +143,35 @@ impl Entry<'_> {
         let (person, name) = from.map(|from| (from.person.to_string(), &from.name)).unzip();
         let (own, place) = (from.is_none(), place.to_string());
         self.run(
-            "INSERT INTO message (seq, at, bot, circle, own, channel, place, thread, person, name, text)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![seq, at, bot, circle, own, channel, place, thread, person, name, text],
+            "INSERT INTO message (seq, at, bot, circle, own, channel, place, thread, person, name, text,
+                                  platform_id)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![seq, at, bot, circle, own, channel, place, thread, person, name, text, from.and_then(|from| from.id.as_ref())],
         )?;
         let terms = words::terms(text, bot, *circle);
         self.run("INSERT INTO term (rowid, terms) VALUES (?, ?)", params![seq, terms])
+    }
+
+    fn edit(&self, edit: &Message) -> Done {
+        let mut latest = self.index.prepare_cached(
+            "SELECT seq, text FROM message WHERE bot = ? AND circle = ? AND place = ? AND platform_id = ?
+             ORDER BY seq DESC LIMIT 1",
+        )?;
+        let which = params![self.bot, self.circle, edit.target.place.to_string(), edit.id];
+        let found =
+            latest.query_row(which, |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)));
+        let Some((seq, old)) = found.optional()? else { return Ok(()) };
+        let terms = |text| words::terms(text, self.bot, self.circle);
+        self.run(
+            "INSERT INTO term (term, rowid, terms) VALUES ('delete', ?, ?)",
+            params![seq, terms(&old)],
+        )?;
+        self.run("INSERT INTO term (rowid, terms) VALUES (?, ?)", params![seq, terms(&edit.text)])?;
+        let at = self.logged.record.at.to_string();
+        self.run(
+            "UPDATE message SET text = ?, edited_at = ? WHERE seq = ?",
+            params![edit.text, at, seq],
+        )
     }
 
     fn send(&self, id: &SendId, status: &str, attempts: u32, problem: Option<&str>) -> Done {

@@ -10,7 +10,8 @@ INSERT INTO mark VALUES (0, NULL, 0);
 CREATE TABLE message (
     seq INTEGER PRIMARY KEY, at TEXT, bot TEXT, circle TEXT,
     withheld INTEGER DEFAULT 0, declined TEXT, own INTEGER,
-    channel TEXT, place TEXT, thread TEXT, person TEXT, name TEXT, text TEXT
+    channel TEXT, place TEXT, thread TEXT, person TEXT, name TEXT, text TEXT,
+    platform_id TEXT, edited_at TEXT
 );
 CREATE INDEX message_by_circle ON message (bot, circle);
 

@@ -22,7 +22,8 @@ enum Source {
 pub const VIEWS: &[View] = &[
     View {
         name: "messages",
-        columns: "seq, at, channel, place, thread, person, text, own, name, declined, bot, circle",
+        columns: "seq, at, channel, place, thread, person, text, own, name, declined, edited_at, \
+                  bot, circle",
         source: Source::Rows("message"),
     },
     View {

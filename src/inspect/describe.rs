@@ -20,10 +20,10 @@ pub fn describe(event: &Event) -> String {
         Event::Released { drop: true } => "the held work is dropped".to_owned(),
         Event::MessageHeld { .. } => "it was sent before the restore".to_owned(),
 
-        Event::MessageReceived(message) if message.direct => {
+        Event::MessageReceived(message) | Event::MessageEdited(message) if message.direct => {
             format!("{}: {}", message.person, message.text)
         }
-        Event::MessageReceived(message) => {
+        Event::MessageReceived(message) | Event::MessageEdited(message) => {
             format!("{} in {}: {}", message.person, message.target, message.text)
         }
         Event::MessageDeclined { reason, .. } => explain::reason(*reason).to_owned(),

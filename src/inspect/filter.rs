@@ -44,7 +44,7 @@ impl Filter {
         let at = |place: &Target, to: &Target| {
             to.place == place.place && (place.thread.is_none() || to == place)
         };
-        let from = |person: &Person, event: &Event| matches!(event, Event::MessageReceived(message) if person.covers(&message.person));
+        let from = |person: &Person, event: &Event| matches!(event, Event::MessageReceived(message) | Event::MessageEdited(message) if person.covers(&message.person));
         let any = |fits: &dyn Fn(&Event) -> bool| events.iter().any(|event| fits(event));
         self.place
             .as_ref()
@@ -80,7 +80,7 @@ fn child_in(event: &Event) -> Option<ChildId> {
 
 fn target_in(event: &Event) -> Option<&Target> {
     match event {
-        Event::MessageReceived(message) => Some(&message.target),
+        Event::MessageReceived(message) | Event::MessageEdited(message) => Some(&message.target),
         Event::SendRequested { post, .. } | Event::SendQueued { post, .. } => Some(&post.to),
         Event::TurnStarted { target: to }
         | Event::TurnEnded { target: to, .. }

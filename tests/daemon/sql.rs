@@ -124,3 +124,22 @@ async fn a_query_that_needs_too_much_memory_is_stopped_and_the_next_one_works() 
     world.stead(&["sql", &sql]).await.fails(1, &["MiB of memory"]);
     assert_eq!(world.json(&["sql", "select 1 as one"]).await, [json!({"one": 1})]);
 }
+
+#[tokio::test]
+async fn an_edited_message_is_found_by_its_new_words_and_starts_no_turn() {
+    let world = World::running(echo).await;
+    let id = world.say(OWNER, "We meet on Monday.");
+    world.heard("ok").await;
+    let (from, chat) =
+        (serde_json::json!({"id": OWNER}), serde_json::json!({"id": OWNER, "type": "private"}));
+    let edit = serde_json::json!({"message_id": id, "date": 1, "from": from, "chat": chat, "text": "We meet on Friday."});
+    world.telegram.push(TOKEN, "edited_message", edit);
+    world.logged("message_edited", 1).await;
+    assert_eq!(world.json(&["search", "friday"]).await[0]["seq"], 2);
+    assert!(world.json(&["search", "monday"]).await.is_empty());
+    let edited =
+        world.json(&["sql", "select text from messages where edited_at is not null"]).await;
+    assert_eq!(edited, [serde_json::json!({"text": "We meet on Friday."})]);
+    assert_eq!((world.all_said().await.len(), world.model.requests().len()), (1, 1));
+    world.stead(&["verify"]).await.ok();
+}

@@ -127,11 +127,14 @@ fn run_seeds(seeds: impl Iterator<Item = u64>, trace: bool, counts: &mut Counts)
 const OF_UPKEEP: &[&str] =
     &["redacted", "pruned", "state_restated", "restored", "released", "message_held"];
 
+/// No rule and no state reads it. tests/daemon/sql.rs covers it.
+const INERT: &str = "message_edited";
+
 fn never_reached(counts: &Counts) -> Vec<String> {
     let mishaps = Boundary::ALL.iter().flat_map(|boundary| {
         boundary.mishaps().iter().map(move |mishap| format!("{mishap:?} {boundary:?}"))
     });
-    let kinds = Event::KINDS.iter().filter(|kind| !OF_UPKEEP.contains(kind));
+    let kinds = Event::KINDS.iter().filter(|kind| !OF_UPKEEP.contains(kind) && **kind != INERT);
     let named = kinds.chain(LANDMARKS).map(|what| what.to_string());
     named.chain(mishaps).filter(|what| !counts.contains_key(what)).collect()
 }

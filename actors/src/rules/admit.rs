@@ -32,7 +32,9 @@ pub fn admit(state: &State, event: &Event, now: Time) -> Option<Admitted> {
             let input = state.set_aside.iter().find(|input| input.pos == *aside)?;
             Some(Admitted { circle: input.circle.clone(), cause: Some(*aside) })
         }
-        Event::MessageReceived(message) => of(&messages::circle_of(state, message), None),
+        Event::MessageReceived(message) | Event::MessageEdited(message) => {
+            of(&messages::circle_of(state, message), None)
+        }
 
         Event::WhyAnswered { message, .. } => {
             let (circle, _) = state.conversations.iter().find(|(_, conversation)| {

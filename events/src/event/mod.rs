@@ -113,6 +113,8 @@ pub enum Event {
     },
 
     MessageReceived(Message),
+    /// An earlier message as it now stands. It wakes nobody.
+    MessageEdited(Message),
     MessageDeclined {
         message: Pos,
         reason: Decline,

@@ -14,7 +14,9 @@ impl Event {
             Event::InputSetAside { input, problem } => {
                 input.event.texts_mut().into_iter().chain([problem]).collect()
             }
-            Event::MessageReceived(message) => vec![&mut message.name, &mut message.text],
+            Event::MessageReceived(message) | Event::MessageEdited(message) => {
+                vec![&mut message.name, &mut message.text]
+            }
             Event::ToolPlanned { plan, .. } => plan.texts_mut(),
             Event::SendRequested { post, .. } | Event::SendQueued { post, .. } => {
                 post.buttons.iter_mut().chain([&mut post.text]).collect()

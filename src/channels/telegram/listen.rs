@@ -66,8 +66,7 @@ impl Telegram {
         offset: Option<i64>,
     ) -> Result<Vec<Box<RawValue>>, Trouble> {
         let seconds = self.settings.poll_seconds.clamp(1, POLL_SECONDS_MAX);
-        let mut params =
-            json!({ "timeout": seconds, "allowed_updates": ["message", "callback_query"] });
+        let mut params = json!({ "timeout": seconds, "allowed_updates": ["message", "edited_message", "callback_query"] });
         if let Some(offset) = offset {
             params["offset"] = offset.into();
         }

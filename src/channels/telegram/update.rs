@@ -36,7 +36,10 @@ pub struct Me {
 
 #[derive(Deserialize)]
 pub struct Update {
+    #[serde(default)]
+    update_id: i64,
     message: Option<Posting>,
+    edited_message: Option<Posting>,
     callback_query: Option<Press>,
 }
 
@@ -97,6 +100,16 @@ struct Entity {
 impl Update {
     /// None for what nobody said, such as a join or a pin.
     pub fn input(&self, me: &Me) -> Option<Input> {
+        // A live location is edited every few seconds.
+        if let Some(edit) =
+            self.edited_message.as_ref().filter(|edit| edit.rest.get("location").is_none())
+        {
+            let key = format!(
+                "{NAME}:{}:edit:{}:{}:{}",
+                me.id, edit.chat.id, edit.message_id, self.update_id
+            );
+            return Some(Input::keyed(key, Event::MessageEdited(edit.message(me)?)));
+        }
         let (key, message) = match (&self.message, &self.callback_query) {
             (Some(posting), _) => {
                 (format!("{}:{}", posting.chat.id, posting.message_id), posting.message(me)?)

@@ -2,6 +2,8 @@
 
 mod cursor;
 mod draw;
+#[cfg(test)]
+mod tests;
 
 use std::io::IsTerminal;
 use std::time::Duration;

@@ -205,5 +205,8 @@ impl Audit<'_> {
 /// It came from a platform or a command, either of which may deliver it again (P1).
 fn needs_key(record: &Record) -> bool {
     record.cause.is_none()
-        && matches!(record.event, Event::MessageReceived(_) | Event::SendRequested { .. })
+        && matches!(
+            record.event,
+            Event::MessageReceived(_) | Event::MessageEdited(_) | Event::SendRequested { .. }
+        )
 }
