@@ -41,7 +41,7 @@ async fn a_split_reply_resumes_at_the_part_that_failed_with_its_buttons_on_the_l
         .telegram
         .sent()
         .iter()
-        .map(|sent| (sent.text[..3].to_owned(), sent.buttons.len()))
+        .map(|sent| (sent.text[sent.text.len() - 3..].to_owned(), sent.buttons.len()))
         .collect();
     assert_eq!(parts, [("one".into(), 0), ("two".into(), 0), ("end".into(), 2)]);
 

@@ -222,7 +222,9 @@ async fn rewrites_and_kills_among_messages_lose_nothing_and_leave_no_copy() {
     world.turn("end").await;
     assert_eq!(world.events("message_received").await.len(), 13);
     let said = world.all_said().await;
-    assert!(expected.iter().all(|reply| said.contains(reply)), "{said:?}");
+    // A send that a kill cut off before it left arrives once too, marked as a possible repeat.
+    let copies = |reply: &String| said.iter().filter(|text| text.ends_with(reply)).count();
+    assert!(expected.iter().all(|reply| copies(reply) == 1), "{said:?}");
     sound(&mut world).await;
 }
 
