@@ -72,7 +72,7 @@ impl Host for AtOnce {
 
 /// Adds at least `events` events for `bot`, ending about now. Its `bot.toml` must admit everyone.
 pub async fn fill(home: &Home, store: &Arc<Store>, bot: &str, events: u64) -> StreamId {
-    let plugs = Arc::new(Plugs::new(home, Arc::new(|_: &str, _: &_| String::new())).unwrap());
+    let plugs = Arc::new(Plugs::outside_daemon(home).unwrap());
     let now = Time(Time::now().0 - events as i64 * 40);
     let mut host = AtOnce {
         store: store.clone(),

@@ -53,7 +53,7 @@ impl Client {
         self.either(
             || Request::Act(act.clone()),
             async |home| {
-                let plugs = Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))?;
+                let plugs = Plugs::outside_daemon(home)?;
                 offline::act(Store::open(&home.log())?, Arc::new(plugs), act).await
             },
         )

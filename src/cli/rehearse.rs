@@ -5,7 +5,6 @@ mod report;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::value_parser;
@@ -77,7 +76,7 @@ pub async fn run(home: &Home, bot: Option<&str>, mut args: Args) -> Result<()> {
         return Ok(());
     }
 
-    let plugs = Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))?;
+    let plugs = Plugs::outside_daemon(home)?;
     let (count, mut failed) = (turns.len(), 0);
     for mut turn in turns {
         let then = Side::recorded(&turn.rehearsal);

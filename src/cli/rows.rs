@@ -6,7 +6,7 @@ use anstyle::Style;
 use stead_events::{TurnOutcome, Zone, roughly};
 
 use super::output::{ACCENT, BOLD, DIM, WARNING, fit};
-use crate::inspect::{Row, TurnRow, describe};
+use crate::inspect::{Row, TurnRow, describe, who};
 
 const WHEN: &str = "%m-%d %H:%M:%S";
 
@@ -29,7 +29,7 @@ pub fn line(row: &Row, zone: &Zone, columns: usize) -> String {
 }
 
 pub fn turn(turn: &TurnRow, zone: &Zone, columns: usize) -> String {
-    let who = turn.child.as_ref().map_or(turn.bot.clone(), |child| format!("{}/{child}", turn.bot));
+    let who = who(&turn.bot, turn.child.as_ref());
     let took = turn.milliseconds.map(|ms| match ms {
         0..60_000 => format!("{:.1}s", ms as f64 / 1000.0),
         _ => roughly(Duration::from_millis(ms)),

@@ -26,6 +26,11 @@ pub struct Plugs {
 }
 
 impl Plugs {
+    /// With no daemon there is no socket, so a shell gets no token.
+    pub fn outside_daemon(home: &Home) -> Result<Plugs> {
+        Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))
+    }
+
     pub fn new(home: &Home, shell_token: ShellToken) -> Result<Plugs> {
         let program = std::env::current_exe().context("cannot find the stead program")?;
         Ok(Plugs {

@@ -24,7 +24,7 @@ pub use owing::{OwedRow, Owing};
 pub use rehearse::{Rehearse, Staged};
 pub use replay::{Difference, Replay, Step};
 pub use request::{RequestAt, Requested};
-pub use rows::{Row, Rows};
+pub use rows::{Row, Rows, who};
 pub use state::{StateAt, StateRow};
 pub use status::{BotStatus, Status, StatusReport};
 pub use turns::{TurnRow, Turns};

@@ -42,10 +42,14 @@ impl Row {
         json!(self.event)[self.event.kind()].take()
     }
 
-    /// The bot's name, and the child's if the event is a child's.
     pub fn who(&self) -> String {
-        self.child.map_or_else(|| self.bot.clone(), |child| format!("{}/{child}", self.bot))
+        who(&self.bot, self.child)
     }
+}
+
+/// A stream's name: its bot's, and the child's if it is a child's.
+pub fn who(bot: &str, child: Option<impl std::fmt::Display>) -> String {
+    child.map_or_else(|| bot.to_owned(), |child| format!("{bot}/{child}"))
 }
 
 /// Makes rows, and remembers whose each stream is.

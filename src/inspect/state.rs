@@ -26,9 +26,7 @@ pub struct StateRow {
 
 impl StateRow {
     pub fn who(&self) -> String {
-        self.child
-            .as_ref()
-            .map_or_else(|| self.bot.clone(), |child| format!("{}/{child}", self.bot))
+        super::who(&self.bot, self.child.as_ref())
     }
 }
 

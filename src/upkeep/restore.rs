@@ -82,7 +82,7 @@ fn check_empty(home: &Home) -> Result<()> {
 
 async fn hold(home: &Home) -> Result<Vec<String>> {
     let store = Arc::new(Store::open(&home.log())?);
-    let plugs = Plugs::new(home, Arc::new(|_: &str, _: &_| String::new()))?;
+    let plugs = Plugs::outside_daemon(home)?;
     let adapters: Arc<dyn Adapters> = Arc::new(plugs);
     // A bot that had not run by the time of the backup may have answered messages since.
     for name in home.bot_names()? {

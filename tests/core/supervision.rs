@@ -93,7 +93,7 @@ async fn mined() -> (World, Mined, Tree) {
     world.add_bot("bob", BOB);
     world.write("bots/ada/workspace/owner/field", "#landmine");
     let home = Home::locate(Some(world.home())).unwrap();
-    let plugs = Arc::new(Plugs::new(&home, Arc::new(|_: &str, _: &_| String::new())).unwrap());
+    let plugs = Arc::new(Plugs::outside_daemon(&home).unwrap());
     let mined = Mined { plugs, armed: Arc::new(true.into()), pinned: Arc::default() };
     let tree = Tree::start(Arc::new(Store::open(&home.log()).unwrap()), Arc::new(mined.clone()))
         .await
